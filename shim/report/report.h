@@ -1,0 +1,44 @@
+/*
+ * The JSON report that CUHEADROOM_REPORT asks for; docs/report.md describes the format.
+ *
+ * Thread-safe, with a lock of its own that is held while the file is written, so call it with no
+ * other lock held. A forked child gets a file of its own. Preserves errno, and never calls the
+ * driver.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "shim/report/snapshot.h"
+#include "shim/report/timeline.h"
+
+/* How often to write while things change: what a killed job can lose. */
+enum { REPORT_PERIOD_MS = 2000 };
+
+/* Copies, taken together under the card's lock. At 15 KiB each, they do not belong on a stack. */
+struct report_card {
+    struct snapshot snapshot;
+    struct timeline timeline;
+};
+
+struct report {
+    const struct report_card *cards;
+    size_t card_count;
+    const char *job; /* the job's name, also for %j; or NULL */
+    bool exited;
+    int exit_status;
+};
+
+/*
+ * Whether a report was asked for. The first call fixes the directory that a relative path starts
+ * from, so make it when the library loads, before the job can change directory.
+ */
+bool report_wanted(void);
+
+/*
+ * Replaces this process's report atomically, with the failures explained so far. Does nothing when
+ * none is wanted, or after the report of the exit. Trouble gets one message, and the next call
+ * tries again.
+ */
+void report_write(const struct report *report);

@@ -1,0 +1,90 @@
+/*
+ * One card's figures at one instant. A snapshot is plain data: the policy fills it in, and
+ * everything in shim/report works from it without calling the driver. Sizes are in bytes.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "shim/base/library.h"
+
+/* Each statistic, once: its name in C, its name in JSON and metrics, and what it counts. */
+#define COUNTERS(X)                                                                    \
+    X(HITS, hits, "Job allocations that the pool served without the driver.")          \
+    X(MISSES, misses, "Job allocations that went to the driver.")                      \
+    X(REFUSALS, refusals, "Job allocations refused for lack of memory.")               \
+    X(LOANS, loans, "Times that the job was lent part of the reserve.")                \
+    X(HANDLES, handles, "Library handles made.")                                       \
+    X(RESCUED, rescued, "Calls that succeeded after the reserve was let go for them.") \
+    X(FAILURES, failures, "Constructors, launches, loads and library allocations that failed.")
+
+enum counter {
+#define X(id, name, help) COUNTER_##id,
+    COUNTERS(X)
+#undef X
+        COUNTER_COUNT
+};
+
+/* A refused request, with the figures of that moment: by exit the job has freed everything. */
+struct refusal {
+    uint64_t bytes; /* what was asked for; 0 when there is no refusal to tell of */
+    uint64_t ms;    /* clock_ms() */
+    uint64_t offer; /* the most that would have been granted */
+    uint64_t kept;  /* what the reserve kept from the job on top of that */
+    uint64_t live;
+};
+
+struct snapshot {
+    uint64_t ms; /* clock_ms() when `free` was measured */
+
+    int ordinal;
+    char name[96];
+    unsigned char uuid[16];
+
+    /* As the driver reports them. Both are 0 when the card never got a context to measure in. */
+    uint64_t total, free;
+    uint64_t shown_total; /* what the job sees as total */
+    uint64_t taken;       /* in use on the card when the budget started, the context included */
+
+    uint64_t limit;        /* the whole job's on this card; 0 for none */
+    uint64_t limit_others; /* what the job's other processes use of it */
+    uint64_t limit_free;   /* what nobody uses of it, as `free` is for the card */
+
+    uint64_t size, owed, held; /* the reserve: asked for, kept from the job, really allocated */
+    uint64_t lent;             /* the most of the reserve that the job has had on loan */
+
+    uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
+    uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */
+    uint64_t arena;      /* the arena's slabs, used or not; 0 without an arena */
+
+    /*
+     * What each library now has on the card: its allocations, and what free fell by during its
+     * constructors. The slot for no library holds what rescued launches and loads were seen to
+     * take.
+     */
+    uint64_t libraries[LIBRARY_COUNT];
+
+    uint64_t counters[COUNTER_COUNT];
+    struct refusal refusal; /* the latest; cleared when the job's retry of it is granted */
+};
+
+/* Where the memory in use went. The parts and the driver's free add up to its total, exactly. */
+struct usage {
+    uint64_t live, idle, held;
+    uint64_t libraries; /* the sum of `library` */
+    uint64_t rest;      /* the context, kernels that loaded unseen, and other processes */
+    uint64_t library[LIBRARY_COUNT];
+};
+
+/*
+ * Splits the memory in use. The libraries' costs are measurements that a neighbour can disturb,
+ * so where the figures come to more than is in use, they are the first to be cut.
+ */
+struct usage snapshot_usage(const struct snapshot *card);
+
+/* "GPU-" and the UUID, as nvidia-smi prints it. */
+struct uuid_text {
+    char text[41];
+};
+struct uuid_text snapshot_uuid(const struct snapshot *card);
