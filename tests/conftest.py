@@ -1,0 +1,26 @@
+"""Fixtures for every pytest test. `harness` has the classes behind them."""
+
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Machine  # noqa: E402  (imported after asking for its asserts to be rewritten)
+
+
+@pytest.fixture
+def machine(tmp_path_factory):
+    """Makes simulated machines: `machine(cards=[2048], used=270, context=60)`.
+
+    Each keyword is a CUSIM_ variable of tests/sim/README.md. Whatever still runs on a machine is
+    killed when the test ends.
+    """
+    with contextlib.ExitStack() as stack:
+
+        def make(**variables):
+            made = Machine(tmp_path_factory.mktemp("machine"), **variables)
+            stack.callback(made.close)
+            return made
+
+        yield make
