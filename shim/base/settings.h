@@ -1,0 +1,90 @@
+/* The CUHEADROOM_* variables.
+ *
+ * One table (settings_table.c) declares each of them. The parser, its messages, the command's
+ * options and help, and the table in docs/settings.md all come from it. A bad value or an unknown
+ * name costs one message and nothing else: the default applies. Nothing here allocates.
+ */
+#pragma once
+
+#include "shim/base/size.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define SETTINGS_PREFIX "CUHEADROOM_"
+
+enum {
+    SETTINGS_JOB_MAX = 256,   /* with the terminator; a Kubernetes name has up to 253 bytes */
+    SETTINGS_PATH_MAX = 4096, /* PATH_MAX */
+};
+
+enum total_mode { TOTAL_AUTO, TOTAL_FIT, TOTAL_REAL };
+enum lend_mode { LEND_RETRY, LEND_NEVER, LEND_ALWAYS };
+enum pool_mode { POOL_AUTO, POOL_ON, POOL_OFF };
+enum log_level { LOG_LEVEL_QUIET = -1, LOG_LEVEL_WARN, LOG_LEVEL_INFO, LOG_LEVEL_TRACE };
+
+/* All zeros is the defaults: sizes unset, strings empty. */
+struct settings {
+    struct size reserve; /* 0 bytes means none; see settings_reserve() */
+    struct size arena;   /* 0 is read as unset */
+    struct size limit;   /* 0 is read as unset */
+    enum total_mode total;
+    enum lend_mode lend;
+    enum pool_mode pool;
+    enum log_level log;
+    int disable;                    /* 0 or 1 */
+    char job[SETTINGS_JOB_MAX];     /* any bytes */
+    char state[SETTINGS_PATH_MAX];  /* absolute */
+    char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h, %j and %% are left in it */
+};
+
+enum setting_id {
+    SETTING_RESERVE,
+    SETTING_TOTAL,
+    SETTING_LEND,
+    SETTING_POOL,
+    SETTING_ARENA,
+    SETTING_LIMIT,
+    SETTING_JOB,
+    SETTING_STATE,
+    SETTING_REPORT,
+    SETTING_LOG,
+    SETTING_DISABLE,
+    SETTING_COUNT
+};
+
+/* ---- In the job ---- */
+
+extern const struct settings *_Atomic settings_loaded;
+const struct settings *settings_load(void) __attribute__((cold, returns_nonnull));
+
+/* This process's settings, from any thread. The first call reads the environment and prints the
+ * complaints, so call it only on behalf of a CUDA call: other processes must stay silent, and a
+ * script may set the variables itself before it starts CUDA. Later calls cost one load. */
+static inline const struct settings *settings(void)
+{
+    const struct settings *loaded = atomic_load_explicit(&settings_loaded, memory_order_acquire);
+    return loaded ? loaded : settings_load();
+}
+
+/* Warns, once for each setting, of a value that only proves bad in use:
+ *     CUHEADROOM_ARENA=9G is ignored: <reason>. */
+void settings_reject(enum setting_id id, const char *reason_format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The reserve asked for on a card (or under a limit) of `total` bytes. Gives `fallback` if it is
+ * unset, or above half of `total`, which is rejected. */
+uint64_t settings_reserve(uint64_t total, uint64_t fallback);
+
+/* ---- The parser: pure, so it may also run at load time or in cuheadroom-ctl ---- */
+
+struct settings_listener {
+    /* `id` is SETTING_COUNT for an unknown name. `message` is printable and names the fix. */
+    void (*complain)(void *context, enum setting_id id, const char *message);
+    void *context;
+};
+
+/* Reads NULL-terminated "NAME=value" entries, such as `environ`. `listener` may be NULL. */
+void settings_parse(struct settings *settings, char *const *environment,
+                    const struct settings_listener *listener);
