@@ -33,6 +33,7 @@ class Machine:
         self.state = directory / "state"
         self._private = directory / ".harness"
         self._private.mkdir()
+        self.state.mkdir()
         self._variables = _prefixed(
             "CUSIM_", {"state": self._private / "cards", "stats": self._private, **variables}
         )
