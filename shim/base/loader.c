@@ -1,0 +1,194 @@
+#include "shim/base/loader.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <stddef.h>
+#include <string.h>
+
+/* The version that dlsym has had since the architecture's first glibc. */
+#if defined(__x86_64__)
+#define DLSYM_VERSION "GLIBC_2.2.5"
+#elif defined(__aarch64__)
+#define DLSYM_VERSION "GLIBC_2.17"
+#else
+#error "cuheadroom supports x86-64 and aarch64"
+#endif
+
+typedef void *dlsym_function(void *handle, const char *name);
+
+/* Asking by version skips every preloaded dlsym, since those have none. */
+LOADER_EARLY static void *glibc_next(const char *name)
+{
+    static dlsym_function *_Atomic known;
+    dlsym_function *glibc_dlsym = atomic_load_explicit(&known, memory_order_relaxed);
+    if (!glibc_dlsym) {
+        glibc_dlsym = (dlsym_function *)dlvsym(RTLD_NEXT, "dlsym", DLSYM_VERSION);
+        atomic_store_explicit(&known, glibc_dlsym, memory_order_relaxed);
+    }
+    /* Not a tail call: RTLD_NEXT counts from the return address, which must be ours. */
+    void *volatile found = glibc_dlsym(RTLD_NEXT, name);
+    return found;
+}
+
+LOADER_EARLY void *loader_next_dlsym(void)
+{
+    static void *_Atomic known;
+    void *next = atomic_load_explicit(&known, memory_order_relaxed);
+    if (!next) {
+        next = glibc_next("dlsym");
+        atomic_store_explicit(&known, next, memory_order_relaxed);
+    }
+    return next;
+}
+
+void *loader_symbol(void *handle, const char *name)
+{
+    void *found = handle == RTLD_NEXT ? glibc_next(name)
+                                      : ((dlsym_function *)loader_next_dlsym())(handle, name);
+    if (!found)
+        dlerror();
+    return found;
+}
+
+void loader_fail(const char *name)
+{
+    glibc_next(name);
+}
+
+static void *symbol_in(const char *path, const char *name)
+{
+    void *handle = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!handle) {
+        dlerror();
+        return NULL;
+    }
+    void *found = loader_symbol(handle, name);
+    /* Straight to the next dlclose: the shim's would take this for a library leaving. */
+    ((int (*)(void *))glibc_next("dlclose"))(handle);
+    return loader_is_shim(found) ? NULL : found;
+}
+
+void *loader_sibling(const void *code, const char *name)
+{
+    return symbol_in(loader_path(code), name);
+}
+
+struct nth_path {
+    size_t skip;
+    char path[PATH_MAX];
+};
+
+static int copy_nth_path(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    struct nth_path *nth = data;
+    if (nth->skip-- > 0)
+        return 0;
+    size_t length = strnlen(info->dlpi_name, sizeof nth->path - 1);
+    memcpy(nth->path, info->dlpi_name, length);
+    nth->path[length] = '\0';
+    return 1;
+}
+
+void *loader_anywhere(const char *name)
+{
+    /* One walk for each object: dlopen from inside a walk takes the loader's two locks in the
+     * wrong order. */
+    struct nth_path nth;
+    for (size_t index = 0;; index++) {
+        nth.skip = index;
+        if (!dl_iterate_phdr(copy_nth_path, &nth))
+            return NULL;
+        void *found = symbol_in(nth.path, name);
+        if (found)
+            return found;
+    }
+}
+
+static const char *first_version(uintptr_t base, const ElfW(Dyn) * dynamic)
+{
+    uintptr_t definitions = 0;
+    uintptr_t strings = 0;
+    for (; dynamic->d_tag != DT_NULL; dynamic++) {
+        /* The loader relocates some entries in place and leaves others as offsets. */
+        uintptr_t address = dynamic->d_un.d_ptr + (dynamic->d_un.d_ptr < base ? base : 0);
+        if (dynamic->d_tag == DT_VERDEF)
+            definitions = address;
+        else if (dynamic->d_tag == DT_STRTAB)
+            strings = address;
+    }
+    if (!definitions || !strings)
+        return NULL;
+    /* The first definition only names the file. */
+    definitions += ((const ElfW(Verdef) *)definitions)->vd_next;
+    uintptr_t names = definitions + ((const ElfW(Verdef) *)definitions)->vd_aux;
+    return (const char *)strings + ((const ElfW(Verdaux) *)names)->vda_name;
+}
+
+struct search {
+    uintptr_t address;
+    struct loader_object *object;
+};
+
+static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size;
+    const struct search *search = data;
+    struct loader_object object = {.start = UINTPTR_MAX, .path = info->dlpi_name};
+    const ElfW(Dyn) *dynamic = NULL;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_DYNAMIC)
+            dynamic = (const ElfW(Dyn) *)start;
+        if (segment->p_type != PT_LOAD)
+            continue;
+        if (start < object.start)
+            object.start = start;
+        if (start + segment->p_memsz > object.end)
+            object.end = start + segment->p_memsz;
+    }
+    if (search->address < object.start || search->address >= object.end)
+        return 0;
+    object.version = dynamic ? first_version(info->dlpi_addr, dynamic) : NULL;
+    *search->object = object;
+    return 1;
+}
+
+bool loader_object_of(const void *code, struct loader_object *object)
+{
+    struct search search = {(uintptr_t)code, object};
+    return dl_iterate_phdr(describe_if_holder, &search) != 0;
+}
+
+const char *loader_path(const void *code)
+{
+    struct loader_object object;
+    return loader_object_of(code, &object) ? object.path : "";
+}
+
+bool loader_is_shim(const void *code)
+{
+    struct loader_object shim;
+    return loader_object_of((const void *)loader_is_shim, &shim) && (uintptr_t)code >= shim.start &&
+           (uintptr_t)code < shim.end;
+}
+
+static int path_contains(struct dl_phdr_info *info, size_t size, void *part)
+{
+    (void)size;
+    return strstr(info->dlpi_name, part) != NULL;
+}
+
+bool loader_has(const char *part)
+{
+    return dl_iterate_phdr(path_contains, (void *)part) != 0;
+}
+
+bool loader_file_starts(const char *path, const char *prefix)
+{
+    const char *slash = strrchr(path, '/');
+    return strncmp(slash ? slash + 1 : path, prefix, strlen(prefix)) == 0;
+}
