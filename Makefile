@@ -1,30 +1,43 @@
+# `make help` lists the targets; docs/building.md explains them.
+
 BUILD ?= build
-CUDA_HOME ?= /usr/local/cuda
-CUDA_INCLUDE ?= $(CUDA_HOME)/include
 CFLAGS ?= -O2 -g
+PYTHON ?= python3
+# Small dependencies are fetched into DEPS. Large ones go to CACHE, which outlives the checkout.
+DEPS ?= .deps
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/cuheadroom
 
-# Every C file in the project is compiled with these; includes are written from the root.
-ALL_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra $(WERROR) -pthread -I. \
-             -isystem $(CUDA_INCLUDE) $(CFLAGS) $(SANITIZE)
-ALL_LDFLAGS = -pthread $(LDFLAGS) $(SANITIZE)
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SUFFIXES:
+MAKEFLAGS += --no-builtin-rules --no-print-directory
 
-LIBRARY := $(BUILD)/libcuheadroom.so
-LIBRARY_SOURCES := $(wildcard pool/*.c shim/base/*.c shim/hooks/*.c shim/hooks/*.S \
-                              shim/policy/*.c shim/report/*.c shim/share/*.c)
-LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/obj/%.o)
+# Few people pass -j. Several goals (`make clean test`) are meant in order, so they stay serial.
+# The cap keeps a build polite on a cluster's login node.
+ifndef JOBS
+JOBS := $(shell n=$$(nproc 2>/dev/null || echo 1); echo $$((n < 8 ? n : 8)))
+endif
+ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0)
+MAKEFLAGS += -j$(JOBS)
+endif
 
-.PHONY: all clean
-all: $(LIBRARY)
+include mk/deps.mk mk/library.mk mk/test.mk
 
-$(BUILD)/obj/%.o: %
-	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+# A directory's rules.mk adds to ALL what `make` builds, and to TEST_FIXTURES what the tests need.
+include $(wildcard shim/*/rules.mk scripts/rules.mk) $(sort $(wildcard tests/*/rules.mk))
 
-$(LIBRARY): $(LIBRARY_OBJECTS)
-	$(CC) -shared -Wl,-soname,$(@F),-z,nodelete,-Bsymbolic $^ -o $@ $(ALL_LDFLAGS) -ldl
+include mk/install.mk mk/lint.mk
 
-clean:
+.PHONY: all fixtures clean help
+all: $(ALL) ## Build the library and cuheadroom-ctl
+
+fixtures: $(ALL) $(TEST_FIXTURES)
+
+clean: ## Remove what was built, and keep what was fetched
 	rm -rf $(BUILD)
 
-include $(wildcard shim/ctl/rules.mk tests/*/rules.mk)
--include $(LIBRARY_OBJECTS:.o=.d)
+help: ## List the targets
+	@sed -n 's/^\([a-z][a-z0-9%-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
+	    sort | awk -F '\t' '{ printf "  make %-18s %s\n", $$1, $$2 }'
+
+-include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
