@@ -21,7 +21,7 @@ ifeq ($(MAKELEVEL)$(word 2,$(MAKECMDGOALS))$(filter -j%,$(MAKEFLAGS)),0)
 MAKEFLAGS += -j$(JOBS)
 endif
 
-include mk/deps.mk mk/library.mk mk/test.mk
+include mk/deps.mk mk/library.mk mk/release.mk mk/test.mk
 
 # A directory's rules.mk adds to ALL what `make` builds, and to TEST_FIXTURES what the tests need.
 include $(wildcard shim/*/rules.mk scripts/rules.mk) $(sort $(wildcard tests/*/rules.mk))

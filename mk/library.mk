@@ -16,6 +16,7 @@ LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/obj/%.o)
 # nodelete: the job holds pointers to the hooks for ever. Bsymbolic: the address of a hook is ours,
 # whoever else defines the name. noexecstack: or every thread of the job would get such a stack.
 LIBRARY_LDFLAGS = -Wl,-z,nodelete,-z,noexecstack,-Bsymbolic
+LIBRARY_LDFLAGS += $(if $(SANITIZE),,-Xlinker --no-undefined)
 
 ALL := $(LIBRARY)
 
