@@ -35,7 +35,7 @@ struct pool;
 /* Bytes, but for the last three. The pool has live + idle + slab_free of the driver's memory. */
 struct pool_counts {
     size_t live;       /* the job's blocks, as the driver charges them, until their free ends */
-    size_t asked;      /* what the job asked for in those blocks */
+    size_t asked;      /* what the job asked for in those, deferred ones aside */
     size_t peak_live;  /* the most that live has been */
     size_t peak_asked; /* the most that asked has been */
     size_t idle;       /* whole blocks and empty grown slabs: what POOL_EVICT_IDLE hands out */
