@@ -13,6 +13,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define RECORD_DEFAULT_STATE "/dev/shm"
@@ -30,15 +31,14 @@ struct record {
     uint64_t pid;      /* as the process sees it; shown, never used */
     uint64_t limit;
     uint64_t charge;
+    uint64_t asked; /* the charge it asks for, while a rise is being decided; else 0 */
     uint64_t held;
-    uint64_t charge_asked; /* more than `charge` while a rise is being decided, else 0 */
-    uint64_t held_asked;   /* the same for `held` */
-    uint64_t wanted;       /* the reserve it would hold if it were alone */
+    uint64_t wanted; /* the reserve it would hold if it were alone */
     uint64_t let_go;
     uint64_t live;
     uint64_t pool;
     uint64_t rescued;
-    uint64_t unused[3]; /* zero when written, ignored when read */
+    uint64_t unused[4]; /* zero when written, ignored when read */
     char command[32];
     char job[96];
 };
@@ -51,7 +51,7 @@ _Static_assert(sizeof(struct record_slot) == 512, "a slot never straddles a page
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are written as they lie");
 
 /* FNV-1a, 64 bits. */
-uint64_t record_hash(const void *data, uint64_t size);
+uint64_t record_hash(const void *data, size_t size);
 
 void record_pack(const struct record *record, struct record_slot *slot);
 

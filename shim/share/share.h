@@ -8,7 +8,7 @@
  * so once.
  *
  * Calls that read or change the state cost a few system calls, so they are for slow paths. The
- * caller serialises the calls on one share, and keeps fork() from overlapping share_join().
+ * caller serialises the calls on one share, and keeps fork() from overlapping them.
  */
 #pragma once
 
@@ -48,8 +48,10 @@ struct share_view {
 /* Embed it, and leave the fields to this module. All zeroes is a share that has not joined. */
 struct share {
     struct ledger ledger;
-    struct record record; /* this process's, as last written */
+    struct record record; /* this process's */
     size_t total;
+    bool joined;
+    bool unsent; /* the file does not have `record` yet */
 };
 
 void share_join(struct share *share, const struct share_terms *terms);
