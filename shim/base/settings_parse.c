@@ -139,7 +139,7 @@ static const char *parse_value(const struct parser *parser, const struct setting
         problem = size_parse(buffer, &size);
         value = &size;
         value_size = sizeof size;
-    } else if (setting->type == SETTING_TYPE_CHOICE) {
+    } else if (setting->choices[0].word) {
         problem = parse_choice(setting, buffer, &choice);
         value = &choice;
         value_size = sizeof choice;

@@ -126,9 +126,9 @@ const struct setting settings_table[SETTING_COUNT] = {
     [SETTING_DISABLE] =
         {
             .name = "DISABLE",
-            FIELD(CHOICE, disable),
+            FIELD(SWITCH, disable),
             .choices = {{"0", 0}, {"1", 1}},
-            .help = "With 1 the library stays loaded, but every hook only forwards.",
+            .help = "Turns the library off: it stays loaded, but every hook only forwards.",
         },
 };
 
@@ -157,7 +157,7 @@ void settings_add_value(struct text *text, const struct settings *settings, enum
     const void *value = (const char *)settings + setting->offset;
     if (setting->type == SETTING_TYPE_SIZE)
         text_add(text, size_spell(*(const struct size *)value).text);
-    else if (setting->type == SETTING_TYPE_CHOICE)
+    else if (setting->choices[0].word)
         text_add(text, word_for(setting, *(const int *)value));
     else
         text_add(text, value);

@@ -7,6 +7,7 @@
 enum setting_type {
     SETTING_TYPE_SIZE,   /* struct size */
     SETTING_TYPE_CHOICE, /* an int or an enum */
+    SETTING_TYPE_SWITCH, /* a choice of 0 or 1, so its option takes no value */
     SETTING_TYPE_NAME,   /* char[SETTINGS_JOB_MAX] */
     SETTING_TYPE_PATH,   /* char[SETTINGS_PATH_MAX]; a leading ~/ is the home directory */
 };

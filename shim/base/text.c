@@ -111,7 +111,7 @@ void text_format(struct text *text, const char *format, ...)
     va_end(arguments);
 }
 
-/* Adds a backslash, `letter` and `digits` hexadecimal digits: all of it or none. */
+/* Adds a backslash, `letter` and `digits` hexadecimal digits, which may be 0: all of it or none. */
 static void add_escape(struct text *text, char letter, int digits, uint32_t value)
 {
     if (text->length + 2 + (size_t)digits >= text->capacity)

@@ -1,0 +1,12 @@
+"""The cuheadroom command. `main` lists its subcommands, and each is a module of that name."""
+
+# The project's version. The wheel's metadata is read from this line.
+__version__ = "0.1.0"
+
+
+class Error(Exception):
+    """Ends the command with "cuheadroom: MESSAGE" on stderr. The message names cause and fix."""
+
+    def __init__(self, message: str, status: int = 1) -> None:
+        super().__init__(message)
+        self.status = status

@@ -1,0 +1,98 @@
+"""Parses the command line and hands over to a subcommand.
+
+A subcommand is a module with `add_arguments(parser)` and `main(arguments)`, which returns the exit
+status or raises Error. Its docstring is its --help. Only the one that is asked for is imported, so
+`run` starts quickly and `report` works where nothing has been built.
+"""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Iterable
+
+from . import Error, __version__
+from .terminal import printable
+
+SUBCOMMANDS = {
+    "run": "run a command with the library preloaded",
+    "doctor": "check whether the library would be active here, and say why not",
+    "report": "show where a job's memory went",
+    "ps": "list the processes that run under the library",
+    "metrics": "write the same for Prometheus",
+    "config": "list the settings in force, with defaults and help",
+    "path": "print the library's path, for LD_PRELOAD",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None, usage: str | None = None) -> None:
+        super().__init__(
+            prog=prog,
+            description=description,
+            usage=usage,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or each new option would break someone's abbreviation
+        )
+
+    def parse(self, words: list[str]) -> argparse.Namespace:
+        arguments, unknown = self.parse_known_args(words)
+        if unknown and unknown[0].startswith("-"):
+            self.reject("option", unknown[0].partition("=")[0], self._option_string_actions)
+        elif unknown:
+            self.reject("argument", unknown[0], [])
+        return arguments
+
+    def reject(self, what: str, word: str, known: Iterable[str]) -> None:
+        import difflib
+
+        near = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
+        advice = f"Did you mean {near[0]}?" if near else f"See `{self.prog} --help`."
+        raise Error(f"unknown {what} {printable(word)}. {advice}", status=2)
+
+
+def dispatch(words: list[str]) -> int:
+    if not words or words[0] not in SUBCOMMANDS:
+        listing = "".join(f"\n  {name:9}{summary}" for name, summary in SUBCOMMANDS.items())
+        parser = Parser(
+            "cuheadroom",
+            f"Keeps room on the GPU for cuDNN, cuBLAS and the driver.\n\ncommands:{listing}",
+            usage="%(prog)s COMMAND [--help] ...",
+        )
+        parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+        if words and not words[0].startswith("-"):
+            parser.reject("command", words[0], SUBCOMMANDS)
+        parser.parse(words[:1])
+        parser.print_help(sys.stderr)
+        return 2
+
+    subcommand = importlib.import_module(f".{words[0]}", __package__)
+    parser = Parser(f"cuheadroom {words[0]}", subcommand.__doc__)
+    subcommand.add_arguments(parser)
+    status: int = subcommand.main(parser.parse(words[1:]))
+    return status
+
+
+def main() -> int:
+    # End quietly on `| head`, and give the job of `run` what Python's start-up took away.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = dispatch(sys.argv[1:])
+        if sys.stdout:
+            sys.stdout.flush()
+        return status
+    except Error as error:
+        print(f"cuheadroom: {error}", file=sys.stderr)
+        return error.status
+    except OSError as error:
+        about = f"{printable(os.fsdecode(error.filename))}: " if error.filename else ""
+        print(f"cuheadroom: {about}{error.strerror or error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

@@ -1,0 +1,19 @@
+"""Prints the library's path:  LD_PRELOAD=$(cuheadroom path) python train.py
+
+If the path has a space or a colon, which LD_PRELOAD cannot hold, prints a link to it instead.
+"""
+
+import argparse
+import os
+import sys
+
+from . import preload
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def main(arguments: argparse.Namespace) -> int:
+    sys.stdout.buffer.write(os.fsencode(preload.library_path()) + b"\n")
+    return 0

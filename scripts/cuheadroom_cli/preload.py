@@ -1,0 +1,59 @@
+"""LD_PRELOAD, which the loader splits at spaces and colons and which has no quoting."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import zlib
+
+from . import Error, layout
+from .terminal import printable
+
+# What the loader would split at, or replace.
+UNSAFE = re.compile(r"[ :]|\$\{?(ORIGIN|LIB|PLATFORM)\b")
+
+
+def entries(preload: str) -> list[str]:
+    return [entry for entry in re.split("[ :]", preload) if entry]
+
+
+def is_ours(entry: str) -> bool:
+    return os.path.basename(entry) == layout.LIBRARY_NAME
+
+
+def others(preload: str) -> list[str]:
+    return [entry for entry in entries(preload) if not is_ours(entry)]
+
+
+def with_library(preload: str) -> str:
+    """Adds the library once, last: sanitizers and allocators insist on coming first.
+
+    A copy that is there already gives up its place, since two would each keep a reserve.
+    """
+    library = library_path()
+    listed = [library if is_ours(entry) else entry for entry in entries(preload)]
+    return ":".join(dict.fromkeys([*listed, library]))
+
+
+def library_path() -> str:
+    """A path to the library that LD_PRELOAD can hold: its own, or else a link in the cache."""
+    library = layout.library()
+    if not UNSAFE.search(library):
+        return library
+
+    cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    key = f"{zlib.crc32(os.fsencode(library)):08x}"
+    link = os.path.join(cache, "cuheadroom", "links", key, layout.LIBRARY_NAME)
+    if os.path.isabs(link) and not UNSAFE.search(link):
+        # Many ranks may do this at once, so judge by the outcome alone.
+        with contextlib.suppress(OSError):
+            os.makedirs(os.path.dirname(link), mode=0o700, exist_ok=True)
+            os.symlink(library, link)
+        if os.path.realpath(link) == os.path.realpath(library):
+            return link
+    raise Error(
+        f"LD_PRELOAD cannot hold {printable(library)}, since the loader splits paths at spaces "
+        f"and colons, and a link to it under {printable(cache)} cannot be used. Install elsewhere, "
+        "or set XDG_CACHE_HOME to a writable directory with neither in its path."
+    )

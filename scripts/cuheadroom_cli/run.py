@@ -1,0 +1,111 @@
+"""Runs COMMAND with the library added to LD_PRELOAD.
+
+The command replaces this process, so its signals and exit status are its own. Each option sets the
+CUHEADROOM_ variable of the same name. A size is like 512M, 1.5GiB, or 10% of the card.
+"""
+
+from __future__ import annotations
+
+import argparse
+import errno
+import os
+import signal
+from typing import NoReturn
+
+from . import Error, ctl, preload
+from .terminal import printable
+
+# As in a shell.
+USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
+
+
+class SetVariable(argparse.Action):
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: object,
+        option_string: str | None = None,
+    ) -> None:
+        namespace.variables[self.dest] = self.const or values
+
+
+def option_for(variable: str) -> str:
+    return "--" + variable.partition("_")[2].lower().replace("_", "-")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION...] [--] COMMAND [ARGUMENT...]"
+    parser.set_defaults(variables={})
+    for setting in ctl.configuration({}).settings.values():
+        is_switch = setting.type == "switch"
+        facts = "" if is_switch else f" Values: {setting.values}. Default: {setting.default}."
+        parser.add_argument(
+            option_for(setting.variable),
+            action=SetVariable,
+            dest=setting.variable,
+            nargs=0 if is_switch else None,  # type: ignore[arg-type]
+            const="1" if is_switch else None,
+            metavar=setting.type.upper(),
+            help=(setting.help + facts).replace("%", "%%"),
+        )
+    parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+
+
+def inherited_environment() -> dict[str, str]:
+    """The environment before Python changed it: in the C locale, it sets LC_CTYPE."""
+    environment = dict(os.environ)
+    try:
+        with open("/proc/self/environ", "rb") as file:
+            entries = os.fsdecode(file.read()).split("\0")
+    except OSError:
+        return environment
+    original = [entry.partition("=")[2] for entry in entries if entry.startswith("LC_CTYPE=")]
+    if original:
+        environment["LC_CTYPE"] = original[0]
+    else:
+        environment.pop("LC_CTYPE", None)
+    return environment
+
+
+def check_options(variables: dict[str, str]) -> None:
+    """Refuses a bad option. A bad variable is the library's to report, and does not stop a job."""
+    problems = ctl.configuration(variables).problems if variables else []
+    if problems:
+        lines = (
+            message.replace(variable, option_for(variable), 1) if variable else message
+            for variable, message in problems
+        )
+        raise Error("\ncuheadroom: ".join(lines), USAGE_ERROR)
+
+
+def execute(command: list[str], environment: dict[str, str]) -> NoReturn:
+    # Python ignores this and SIGPIPE, which main() has restored, and exec would pass that on.
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    name = command[0]
+    try:
+        try:
+            os.execvpe(name, command, environment)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # As shells and execvp(3) do, take a file with no #! line for a shell script.
+            os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], environment)
+    except FileNotFoundError:
+        cause = (
+            "its interpreter is missing" if "/" in name and os.path.exists(name) else "not found"
+        )
+        raise Error(f"cannot run {printable(name)}: {cause}", NOT_FOUND) from None
+    except OSError as error:
+        raise Error(f"cannot run {printable(name)}: {error.strerror}", CANNOT_RUN) from None
+
+
+def main(arguments: argparse.Namespace) -> int:
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    check_options(arguments.variables)
+    if not command or not command[0]:
+        raise Error("run needs a command, as in: cuheadroom run -- python train.py", USAGE_ERROR)
+
+    environment = {**inherited_environment(), **arguments.variables}
+    environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
+    execute(command, environment)

@@ -1,0 +1,54 @@
+"""Text for a terminal."""
+
+from __future__ import annotations
+
+import shutil
+import textwrap
+from collections.abc import Container, Sequence
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+# Longer lines are hard to read, however wide the window.
+WIDEST = 100
+
+
+def printable(text: str) -> str:
+    """Someone else's text, with whatever could forge or hide output turned into escapes."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def format_size(size: int) -> str:
+    """Bytes as the library's messages give them: "0.25 MiB", "300 MiB", "1.5 GiB"."""
+    if size < 0:
+        return "-" + format_size(-size)
+    if MIB <= size < GIB - MIB // 2:
+        return f"{(size + MIB // 2) // MIB} MiB"
+    unit, name = (MIB, "MiB") if size < MIB else (GIB, "GiB")
+    whole, hundredths = divmod(max((size * 100 + unit // 2) // unit, min(size, 1)), 100)
+    return f"{whole}.{hundredths:02}".rstrip("0").rstrip(".") + f" {name}"
+
+
+def format_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:
+    """Aligned columns of printable cells; those whose index is in `right` align to the right."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(widths[i]) if i in right else cell.ljust(widths[i])
+            for i, cell in enumerate(row)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def wrap(text: str, first: str = "") -> str:
+    """Fills the terminal's width, after `first` and then under it. Paths are never broken."""
+    return textwrap.fill(
+        text,
+        width=min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST),
+        initial_indent=first,
+        subsequent_indent=" " * len(first),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -1,0 +1,25 @@
+/* cuheadroom-ctl gives the cuheadroom command what only the library knows, as JSON on stdout.
+ * The two are installed together, so this is no public interface. */
+#include "shim/ctl/describe.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+int main(int argc, char **argv)
+{
+    const char *request = argc == 2 ? argv[1] : "";
+    int status = 0;
+    if (strcmp(request, "settings") == 0) {
+        describe_settings(environ);
+    } else {
+        fputs("cuheadroom-ctl is part of the cuheadroom command: see `cuheadroom --help`\n",
+              stderr);
+        return 2;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("cuheadroom-ctl: cannot write");
+        return 1;
+    }
+    return status;
+}
