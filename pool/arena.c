@@ -22,12 +22,10 @@ void arena_add_slab(struct arena *arena, struct block *block, enum block_kind ki
 }
 
 /* Cuts `block` down to `units`, and frees the rest. */
-static bool split(struct arena *arena, struct table *table, struct block *block, uint32_t units)
+static void split(struct arena *arena, struct table *table, struct block *block, uint32_t units)
 {
     uint64_t cut = block->address + (size_t)units * POOL_ALIGNMENT;
     struct block *rest = table_add(table, cut, block->units - units);
-    if (!rest)
-        return false;
     rest->kind = block->kind;
     rest->below = block;
     rest->above = block->above;
@@ -36,7 +34,6 @@ static bool split(struct arena *arena, struct table *table, struct block *block,
     block->above = rest;
     block->units = units;
     make_free(arena, rest);
-    return true;
 }
 
 struct block *arena_alloc(struct arena *arena, struct table *table, uint32_t units)
@@ -45,9 +42,11 @@ struct block *arena_alloc(struct arena *arena, struct table *table, uint32_t uni
     struct block *block = bins_fit(&arena->free[BLOCK_IN_FIRST_SLAB], bin, units);
     if (!block)
         block = bins_fit(&arena->free[BLOCK_IN_GROWN_SLAB], bin, units);
-    if (!block || (block->units > units && !split(arena, table, block, units)))
+    if (!block)
         return NULL;
     bins_remove(&arena->free[block->kind], block);
+    if (block->units > units)
+        split(arena, table, block, units);
     return block;
 }
 

@@ -24,7 +24,7 @@ static inline unsigned arena_bin(uint32_t units)
 /* Makes a slab of a block that is on no list. */
 void arena_add_slab(struct arena *arena, struct block *block, enum block_kind kind);
 
-/* A sub-block of exactly `units`, on no list. NULL if none is free, or without host memory. */
+/* A sub-block of exactly `units`, on no list, or NULL. Call table_reserve first. */
 struct block *arena_alloc(struct arena *arena, struct table *table, uint32_t units);
 
 /* Frees a sub-block. If that empties a grown slab, returns its one block, now on no list. */
