@@ -218,9 +218,12 @@ int ledger_read(int fd, void (*visit)(unsigned slot, const struct record *record
                 void *context)
 {
     int error = 0;
-    for (unsigned slot = 0; slot < RECORD_SLOTS && is_locked(fd, slot_offset(slot), 0); slot++) {
-        if (!is_locked(fd, slot_offset(slot) + LOCK_OWNED, LOCK_COUNTED - LOCK_OWNED))
-            continue;
+    for (unsigned slot = 0; slot < RECORD_SLOTS; slot++) {
+        if (!is_locked(fd, slot_offset(slot) + LOCK_OWNED, LOCK_COUNTED - LOCK_OWNED)) {
+            if (is_locked(fd, slot_offset(slot + 1), 0))
+                continue;
+            break;
+        }
         struct record record;
         if (read_record(fd, slot, &record))
             visit(slot, &record, context);
