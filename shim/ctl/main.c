@@ -1,6 +1,8 @@
 /* cuheadroom-ctl gives the cuheadroom command what only the library knows, as JSON on stdout.
  * The two are installed together, so this is no public interface. */
+#include "shim/base/settings.h"
 #include "shim/ctl/describe.h"
+#include "shim/ctl/ps.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -12,6 +14,8 @@ int main(int argc, char **argv)
     int status = 0;
     if (strcmp(request, "settings") == 0) {
         describe_settings(environ);
+    } else if (strcmp(request, "ps") == 0) {
+        status = ps_print(settings()->state);
     } else {
         fputs("cuheadroom-ctl is part of the cuheadroom command: see `cuheadroom --help`\n",
               stderr);

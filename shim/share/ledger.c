@@ -232,3 +232,20 @@ int ledger_read(int fd, void (*visit)(unsigned slot, const struct record *record
     }
     return error;
 }
+
+const char *ledger_strerror(int error)
+{
+    switch (error) {
+    case EPERM:
+    case ELOOP:
+    case ENOTDIR:
+    case EISDIR:
+        return "it is not a directory with private files that this user owns";
+    case EBADMSG:
+        return "a file in it is corrupt";
+    case EUSERS:
+        return "it has too many entries";
+    default:
+        return strerror(error);
+    }
+}

@@ -55,3 +55,6 @@ int ledger_open_private(int parent, const char *name, int flags, mode_t type, ui
  */
 int ledger_read(int fd, void (*visit)(unsigned slot, const struct record *record, void *context),
                 void *context);
+
+/* What an error from this module says about the user's directory. */
+const char *ledger_strerror(int error);

@@ -29,23 +29,6 @@ struct use {
     struct tally others;
 };
 
-static const char *cause(int error)
-{
-    switch (error) {
-    case EPERM:
-    case ELOOP:
-    case ENOTDIR:
-    case EISDIR:
-        return "it is not a directory with private files that this user owns";
-    case EBADMSG:
-        return "a file in it is corrupt";
-    case EUSERS:
-        return "too many processes use it";
-    default:
-        return strerror(error);
-    }
-}
-
 static void complain(const struct share *share, int error)
 {
     if (!share->record.limit)
@@ -55,7 +38,7 @@ static void complain(const struct share *share, int error)
     log_warn_once("cannot use the shared state in %s/" RECORD_DIRECTORY_PREFIX "%u: %s. "
                   "CUHEADROOM_LIMIT holds for each process, not for the whole job. "
                   "Set CUHEADROOM_STATE to a writable directory on this node.",
-                  state.data, geteuid(), cause(error));
+                  state.data, geteuid(), ledger_strerror(error));
 }
 
 static void give_up(struct use *use, int error)

@@ -1,0 +1,166 @@
+#include "shim/ctl/ps.h"
+
+#include "shim/base/text.h"
+#include "shim/share/ledger.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* No honest user comes near these, and a dishonest one cannot swamp root's listing. */
+enum { MOST_FILES = 4096, MOST_PROCESSES = 4096 };
+
+/* Problems are reported for this many users. */
+enum { MOST_PROBLEMS = 64 };
+
+struct listing {
+    size_t processes;
+    size_t problem_count;
+    struct problem {
+        uid_t uid;
+        int error;
+    } problems[MOST_PROBLEMS];
+
+    /* Where the walk is. */
+    uid_t uid;
+    const char *uuid;
+    size_t users_processes;
+};
+
+static void print_text(const char *key, const char *value)
+{
+    struct text json = TEXT_ON_STACK(sizeof(struct record) * TEXT_JSON_GROWTH);
+    text_add_json(&json, value);
+    printf(", \"%s\": %s", key, json.data);
+}
+
+static void print_number(const char *key, uint64_t value)
+{
+    printf(", \"%s\": %" PRIu64, key, value);
+}
+
+static void print_process(unsigned slot, const struct record *record, void *context)
+{
+    struct listing *listing = context;
+    if (++listing->users_processes > MOST_PROCESSES)
+        return;
+    const char *uuid = listing->uuid;
+    printf("%s\n{\"uid\": %u, \"card\": \"GPU-%.8s-%.4s-%.4s-%.4s-%.12s\"",
+           listing->processes++ ? "," : "", listing->uid, uuid, uuid + 8, uuid + 12, uuid + 16,
+           uuid + 20);
+    print_number("slot", slot);
+    print_text("job", record->job);
+    print_number("pid", record->pid);
+    print_text("command", record->command);
+    print_number("live", record->live);
+    print_number("pool", record->pool);
+    print_number("reserve", record->held);
+    print_number("charged", record->charge);
+    print_number("limit", record->limit);
+    print_number("rescued", record->rescued);
+    fputs("}", stdout);
+}
+
+/* The UUID in the name of a card's file, or NULL if this is some other file. */
+static const char *uuid_in(const char *name)
+{
+    size_t digits = (size_t)2 * RECORD_UUID_BYTES;
+    if (strncmp(name, RECORD_FILE_PREFIX, strlen(RECORD_FILE_PREFIX)) != 0)
+        return NULL;
+    name += strlen(RECORD_FILE_PREFIX);
+    return strlen(name) == digits && strspn(name, "0123456789abcdef") == digits ? name : NULL;
+}
+
+static int list_card(struct listing *listing, int directory, const char *name)
+{
+    listing->uuid = uuid_in(name);
+    if (!listing->uuid)
+        return 0;
+    int fd = -1;
+    int error = ledger_open_private(directory, name, O_RDONLY, S_IFREG, listing->uid, &fd);
+    if (error)
+        return error;
+    error = ledger_read(fd, print_process, listing);
+    close(fd);
+    return error;
+}
+
+/* Lists what it can, and returns the last error. */
+static int list_cards(struct listing *listing, DIR *directory)
+{
+    int last_error = 0;
+    struct dirent *entry = NULL;
+    for (size_t files = 0; (entry = readdir(directory)); files++) {
+        int error = list_card(listing, dirfd(directory), entry->d_name);
+        if (files == MOST_FILES || listing->users_processes > MOST_PROCESSES)
+            return EUSERS;
+        if (error)
+            last_error = error;
+    }
+    return last_error;
+}
+
+static void list_user(struct listing *listing, int state, const char *name, uid_t uid)
+{
+    listing->uid = uid;
+    listing->users_processes = 0;
+    int fd = -1;
+    int error = ledger_open_private(state, name, O_RDONLY, S_IFDIR, uid, &fd);
+    if (!error) {
+        DIR *directory = fdopendir(fd);
+        error = directory ? list_cards(listing, directory) : errno;
+        if (directory)
+            closedir(directory);
+        else
+            close(fd);
+    }
+    if (error && error != ENOENT && listing->problem_count < MOST_PROBLEMS)
+        listing->problems[listing->problem_count++] = (struct problem){uid, error};
+}
+
+/* Only the shim's own spelling counts, so that a user has one directory. */
+static bool is_users_directory(const char *name, uid_t *uid)
+{
+    if (strncmp(name, RECORD_DIRECTORY_PREFIX, strlen(RECORD_DIRECTORY_PREFIX)) != 0)
+        return false;
+    *uid = (uid_t)strtoul(name + strlen(RECORD_DIRECTORY_PREFIX), NULL, 10);
+    struct text spelling = TEXT_ON_STACK(NAME_MAX);
+    text_format(&spelling, RECORD_DIRECTORY_PREFIX "%u", *uid);
+    return strcmp(name, spelling.data) == 0;
+}
+
+int ps_print(const char *state)
+{
+    state = *state ? state : RECORD_DEFAULT_STATE;
+    DIR *directory = opendir(state);
+    if (!directory) {
+        fprintf(stderr, "cannot read %s: %s. Set CUHEADROOM_STATE as the jobs have it.\n", state,
+                strerror(errno));
+        return 1;
+    }
+
+    struct listing listing = {0};
+    fputs("{\"processes\": [", stdout);
+    struct dirent *entry = NULL;
+    while ((entry = readdir(directory))) {
+        uid_t uid = 0;
+        if (is_users_directory(entry->d_name, &uid) && (geteuid() == 0 || geteuid() == uid))
+            list_user(&listing, dirfd(directory), entry->d_name, uid);
+    }
+    closedir(directory);
+
+    fputs("], \"problems\": [", stdout);
+    for (size_t i = 0; i < listing.problem_count; i++) {
+        printf("%s\n{\"uid\": %u", i ? "," : "", listing.problems[i].uid);
+        print_text("message", ledger_strerror(listing.problems[i].error));
+        fputs("}", stdout);
+    }
+    puts("]}");
+    return 0;
+}
