@@ -1,0 +1,70 @@
+"""What can be checked without CUDA: the library, other preloads and the settings."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+from .. import __version__, ctl, preload
+from . import child
+from .finding import Finding, Status
+
+SYSTEM_PRELOADS = "/etc/ld.so.preload"
+
+
+def check_library(library: str) -> Finding:
+    answer = child.ask(["mapped"], child.environment(shim=True))
+    if not answer.trouble and os.path.realpath(library) in answer.facts["mapped"]:
+        return Finding(Status.OK, "library", f"{__version__} at {library}")
+    cause = answer.trouble or " ".join(answer.stderr)
+    return Finding(Status.FAIL, "library", f"{library} cannot be preloaded: {cause}")
+
+
+def check_preloads(library: str) -> Iterator[Finding]:
+    listed = {"LD_PRELOAD": preload.entries(os.environ.get("LD_PRELOAD", ""))}
+    with contextlib.suppress(OSError), open(SYSTEM_PRELOADS, errors="replace") as file:
+        words = (word for line in file for word in line.partition("#")[0].split())
+        listed[SYSTEM_PRELOADS] = preload.entries(" ".join(words))
+
+    if not any(listed.values()):
+        yield Finding(Status.OK, "preload", "no other library is preloaded")
+    for source, entries in listed.items():
+        for entry in entries:
+            status, remark = judge_preload(entry, library)
+            yield Finding(status, "preload", f"{source} has {entry}{remark}")
+
+
+def judge_preload(entry: str, library: str) -> tuple[Status, str]:
+    if "/" in entry and "$" not in entry and not os.path.isfile(entry):
+        return Status.FAIL if preload.is_ours(entry) else Status.WARN, ", which does not exist"
+    if "/" in entry and not os.path.isabs(entry):
+        return Status.WARN, ", which a program that starts in another directory will not find"
+    if not preload.is_ours(entry):
+        return Status.NOTE, ", which the checks below load too"
+    if os.path.realpath(entry) != os.path.realpath(library):
+        return Status.WARN, ", which may be another copy than the one checked here"
+    return Status.OK, ""
+
+
+def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
+    settings = configuration.settings
+    changed = [f"{s.variable}={s.value}" for s in settings.values() if s.value is not None]
+    yield Finding(Status.OK, "settings", " ".join(changed) or "all at their defaults")
+    for problem in configuration.problems:
+        yield Finding(Status.WARN, "settings", problem.message)
+
+    if settings["DISABLE"].value:
+        yield Finding(
+            Status.FAIL, "settings", "CUHEADROOM_DISABLE turns the library off. Unset it."
+        )
+    if settings["RESERVE"].value == "0":
+        yield Finding(Status.WARN, "settings", "With CUHEADROOM_RESERVE=0 no room is kept.")
+    state = settings["STATE"].value or settings["STATE"].default
+    if settings["LIMIT"].value and not (os.path.isdir(state) and os.access(state, os.W_OK)):
+        yield Finding(
+            Status.WARN,
+            "settings",
+            f"{state} is not a writable directory, so the limit would hold for each process "
+            "alone. Set CUHEADROOM_STATE to one.",
+        )
