@@ -1,8 +1,7 @@
 /* A convolution's descriptors as cuDNN holds them, and the rules that they must keep. Pure. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "shim/base/text.h"
 
 enum { CONVOLUTION_MAX_RANK = 8 }; /* CUDNN_DIM_MAX */
 
@@ -45,9 +44,8 @@ enum convolution_rule {
     RULE_STRIDES,
 };
 
-/* Returns the first rule broken, and writes to `why` a sentence that says how. */
-enum convolution_rule convolution_check(const struct convolution *convolution, char *why,
-                                        size_t size);
+/* Returns the first rule broken, and adds to `why` a sentence that says how. */
+enum convolution_rule convolution_check(const struct convolution *convolution, struct text *why);
 
-/* Writes the four descriptors, a line each. */
-void convolution_format(const struct convolution *convolution, char *text, size_t size);
+/* Adds the four descriptors, each on a new, indented line. */
+void convolution_format(const struct convolution *convolution, struct text *text);

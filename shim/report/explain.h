@@ -9,33 +9,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
-#include "shim/base/library.h"
 #include "shim/report/convolution.h"
+#include "shim/report/failure.h"
 #include "shim/report/snapshot.h"
-
-struct failure {
-    const char *call;     /* a string literal: "cudnnCreate", "cuLaunchKernel" */
-    enum library library; /* who made or was asked for the call; none for the job's own launch */
-    bool driver_call;     /* `status` is a CUresult, not the library's own kind of status */
-    int status;
-    const void *code; /* any address in that library, for its path and version; or NULL */
-
-    bool allocation_failed;    /* the driver ran out of memory during the call */
-    uint64_t allocation_bytes; /* for a request of this size; 0 when unknown */
-
-    /* Evidence of other causes. */
-    bool forked;        /* CUDA was in use before this process was forked */
-    int sticky_status;  /* a CUresult that shows the context was already dead; or 0 */
-    int driver_version; /* from cuDriverGetVersion; 0 when there is no driver */
-
-    /*
-     * Best taken as the call returns, before the reserve is held again. Fill in ordinal, name and
-     * uuid even with no context to measure in; set ordinal to -1 when not even those are known.
-     */
-    struct snapshot card;
-};
 
 /* A constructor, launch, load or library allocation has failed for good. */
 void explain_failure(const struct failure *failure);
@@ -65,3 +42,7 @@ void explain_query_succeeded(void);       /* forgets only a failed query */
  * reserve or the limit had to do with the last refusal. Call it before the last report_write().
  */
 void explain_exit(int status, const struct snapshot *cards, size_t count);
+
+/* Shows each explanation so far to `visit`, which runs under this module's lock. */
+struct explanation;
+void explain_each(void (*visit)(const struct explanation *, void *), void *context);

@@ -31,9 +31,12 @@ struct report {
 };
 
 /*
- * Whether a report was asked for. The first call fixes the directory that a relative path starts
- * from, so make it when the library loads, before the job can change directory.
+ * For the library's constructor: notes the directory that a relative path starts from, before the
+ * job can change it. One getenv() unless a report is asked for.
  */
+void report_load(void);
+
+/* Whether a report was asked for. Reads the settings, so ask only on behalf of a CUDA call. */
 bool report_wanted(void);
 
 /*

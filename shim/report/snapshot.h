@@ -83,6 +83,9 @@ struct usage {
  */
 struct usage snapshot_usage(const struct snapshot *card);
 
+/* What a slot of `libraries` is called: "cuDNN", or "kernels" for the slot of no library. */
+const char *snapshot_library_name(enum library library);
+
 /* "GPU-" and the UUID, as nvidia-smi prints it. */
 struct uuid_text {
     char text[41];

@@ -11,8 +11,9 @@
 #include "shim/report/snapshot.h"
 
 enum {
-    TIMELINE_SAMPLES = 256, /* about one for every four pixels of the page's chart */
-    TIMELINE_EVENTS = 64,   /* more would not be read */
+    TIMELINE_SAMPLES = 256,   /* about one for every four pixels of the page's chart */
+    TIMELINE_EVENTS = 64,     /* more would not be read */
+    TIMELINE_BURST_MS = 1000, /* repeats of an event this close to the first are one event */
 };
 
 /* Each kind of event: its name in C, and in JSON. */
@@ -60,7 +61,7 @@ struct timeline {
 
     uint64_t libraries_peak; /* the most that the libraries had at once */
 
-    struct growth growth;  /* the run that holds the most memory so far */
+    struct growth growth;  /* the longest run so far */
     struct growth rising;  /* the run in progress */
     unsigned rising_stall; /* allocations since it last rose */
 };

@@ -1,0 +1,142 @@
+#include "shim/report/nvml.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "shim/base/loader.h"
+#include "shim/base/size.h"
+#include "shim/base/text.h"
+
+enum { PROCESSES_MAX = 512 }; /* on one card; with more, none is named */
+
+/* What NVML counts as used and gives to no process, or gives to ours beyond what hooks see. */
+#define UNSEEN_MAX (1 * GiB)
+
+/* The first form of the process lists. The size of later ones differs between driver releases. */
+struct process {
+    unsigned pid;
+    unsigned long long bytes; /* all ones when not available */
+};
+
+struct memory {
+    unsigned long long total, free, used;
+};
+
+struct processes {
+    struct process list[PROCESSES_MAX];
+    size_t count;
+};
+
+static struct process *find_pid(struct processes *processes, unsigned pid)
+{
+    for (size_t i = 0; i < processes->count; i++)
+        if (processes->list[i].pid == pid)
+            return &processes->list[i];
+    return NULL;
+}
+
+static void add_processes(void *nvml, const char *function, void *device, struct processes *all)
+{
+    int (*get)(void *, unsigned *, struct process *) = loader_symbol(nvml, function);
+    struct process *found = all->list + all->count;
+    unsigned room = (unsigned)(PROCESSES_MAX - all->count), count = room;
+    if (!get || get(device, &count, found) != 0 || count > room)
+        return;
+    for (unsigned i = 0; i < count; i++) {
+        struct process process = found[i];
+        if (process.bytes > SIZE_LARGEST)
+            process.bytes = 0;
+        if (!find_pid(all, process.pid)) /* one that computes and draws is on both lists */
+            all->list[all->count++] = process;
+    }
+}
+
+static int larger_first(const void *a, const void *b)
+{
+    const struct process *x = a, *y = b;
+    return (x->bytes < y->bytes) - (x->bytes > y->bytes);
+}
+
+/* In a container NVML gives the host's process ids, so ours may have to be known by its size. */
+static const struct process *find_self(struct processes *processes, const struct snapshot *card)
+{
+    const struct process *self = find_pid(processes, (unsigned)getpid());
+    if (self || card->total == 0)
+        return self;
+    struct usage usage = snapshot_usage(card);
+    uint64_t known = usage.live + usage.idle + usage.held + usage.libraries;
+    for (size_t i = processes->count; i-- > 0;)
+        if (processes->list[i].bytes >= known && processes->list[i].bytes - known <= UNSEEN_MAX)
+            return &processes->list[i];
+    return NULL;
+}
+
+static struct neighbour identify(void *nvml, const struct process *process)
+{
+    struct neighbour neighbour = {.pid = process->pid, .bytes = process->bytes};
+    int (*get_name)(unsigned, char *, unsigned) = loader_symbol(nvml, "nvmlSystemGetProcessName");
+    char path[1024] = "";
+    if (get_name && get_name(process->pid, path, sizeof path - 1) == 0) {
+        const char *slash = strrchr(path, '/');
+        struct text name = text_over(neighbour.name, sizeof neighbour.name);
+        text_add(&name, slash ? slash + 1 : path);
+    }
+    return neighbour;
+}
+
+static void survey(void *nvml, const struct snapshot *card, struct neighbours *neighbours)
+{
+    int (*get_device)(const char *, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByUUID");
+    int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
+    void *device;
+    struct memory memory;
+    if (!get_device || !get_memory || get_device(snapshot_uuid(card).text, &device) != 0 ||
+        get_memory(device, &memory) != 0)
+        return;
+    neighbours->total = memory.total;
+    neighbours->free = memory.free;
+
+    struct processes processes = {0};
+    add_processes(nvml, "nvmlDeviceGetComputeRunningProcesses", device, &processes);
+    add_processes(nvml, "nvmlDeviceGetGraphicsRunningProcesses", device, &processes);
+    qsort(processes.list, processes.count, sizeof *processes.list, larger_first);
+
+    const struct process *self = find_self(&processes, card);
+    for (const struct process *p = processes.list; p < processes.list + processes.count; p++) {
+        if (p == self)
+            continue;
+        if (neighbours->count < NEIGHBOURS_NAMED)
+            neighbours->largest[neighbours->count] = identify(nvml, p);
+        neighbours->count++;
+        neighbours->bytes += p->bytes;
+    }
+
+    /* With no context this process holds nothing. Processes in other containers are not listed. */
+    uint64_t own = self ? self->bytes : 0;
+    neighbours->measured = own > 0 || card->total == 0;
+    if (memory.used > own + neighbours->bytes + UNSEEN_MAX || (own == 0 && neighbours->bytes == 0))
+        neighbours->bytes = memory.used - own;
+}
+
+struct neighbours nvml_neighbours(const struct snapshot *card)
+{
+    struct neighbours neighbours = {0};
+    if (card->ordinal < 0)
+        return neighbours;
+
+    /* Never closed: NVML starts threads. Its starts are counted, so the job's own is not ended. */
+    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!nvml) {
+        dlerror(); /* not the job's error to find */
+        return neighbours;
+    }
+    int (*start)(void) = loader_symbol(nvml, "nvmlInit_v2");
+    int (*stop)(void) = loader_symbol(nvml, "nvmlShutdown");
+    if (start && stop && start() == 0) {
+        survey(nvml, card, &neighbours);
+        stop();
+    }
+    return neighbours;
+}

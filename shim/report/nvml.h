@@ -1,0 +1,30 @@
+/*
+ * Who else is on a card. NVML is loaded on first use, which is after a failure: it is slow to
+ * start, and a container may not have it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "shim/report/snapshot.h"
+
+enum { NEIGHBOURS_NAMED = 4 }; /* as many as fit a short message */
+
+struct neighbour {
+    unsigned pid;
+    uint64_t bytes; /* 0 when NVML will not say */
+    char name[64];  /* untrusted text; empty when NVML will not say */
+};
+
+struct neighbours {
+    uint64_t total, free; /* of the card; 0 when NVML is not to be had */
+    bool measured;        /* this process could be told from the others, so `bytes` is known */
+    uint64_t bytes;       /* what all the others hold, listed or not */
+    size_t count;         /* the others that NVML lists */
+    struct neighbour largest[NEIGHBOURS_NAMED];
+};
+
+/* All zeroes when NVML cannot be loaded or does not know the card. */
+struct neighbours nvml_neighbours(const struct snapshot *card);
