@@ -1,16 +1,11 @@
 /* What becomes of a freed block: idle, merged, deferred, or the driver's again. */
 #include "pool/state.h"
 
-static inline bool is_worth_keeping(const struct pool *pool, const struct block *block)
+/* Of a whole block; `uncounted` is its size if it is no longer counted as live, else 0. */
+static inline bool may_keep(const struct pool *pool, const struct block *block, size_t uncounted)
 {
-    return pool->keeps_idle && cache_churns(&pool->cache, block->bin);
-}
-
-/* Of a whole block that is still counted as live. */
-static inline bool may_keep(const struct pool *pool, const struct block *block)
-{
-    return is_worth_keeping(pool, block) && !block->pinned &&
-           pool->counts.live + pool->counts.idle <= pool->cap;
+    return pool->keeps_idle && !block->pinned && cache_churns(&pool->cache, block->bin) &&
+           pool->counts.live + pool->counts.idle + uncounted <= pool->cap;
 }
 
 static enum pool_free release(struct pool *pool, struct block *block, struct pool_ticket *ticket)
@@ -42,7 +37,7 @@ enum pool_free pool_free_begin(struct pool *pool, uint64_t address, struct pool_
     ticket->block = block;
     ticket->generation = pool->generation;
     ticket->sub_block = block->kind != BLOCK_WHOLE;
-    if (!ticket->sub_block && !may_keep(pool, block))
+    if (!ticket->sub_block && !may_keep(pool, block, 0))
         return release_whole(pool, ticket);
     block->state = BLOCK_FREEING;
     return POOL_FREE_WAIT;
@@ -54,7 +49,7 @@ static enum pool_free finish_sub_block(struct pool *pool, struct pool_ticket *ti
     struct block *slab = end_sub_block(pool, ticket->block);
     if (!slab)
         return POOL_FREE_DONE;
-    if (!is_worth_keeping(pool, slab))
+    if (!may_keep(pool, slab, block_size(slab)))
         return release(pool, slab, ticket);
     make_idle(pool, slab);
     return POOL_FREE_DONE;
@@ -67,7 +62,7 @@ enum pool_free pool_free_finish(struct pool *pool, struct pool_ticket *ticket)
     if (ticket->sub_block)
         return finish_sub_block(pool, ticket);
     struct block *block = ticket->block;
-    if (!may_keep(pool, block))
+    if (!may_keep(pool, block, 0))
         return release_whole(pool, ticket);
     end_whole(pool, block);
     make_idle(pool, block);
