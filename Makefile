@@ -26,7 +26,7 @@ include mk/deps.mk mk/library.mk mk/release.mk mk/test.mk
 # A directory's rules.mk adds to ALL what `make` builds, and to TEST_FIXTURES what the tests need.
 include $(wildcard shim/*/rules.mk scripts/rules.mk) $(sort $(wildcard tests/*/rules.mk))
 
-include mk/install.mk mk/lint.mk
+include mk/install.mk mk/instrument.mk mk/lint.mk
 
 .PHONY: all fixtures clean help
 all: $(ALL) ## Build the library and cuheadroom-ctl

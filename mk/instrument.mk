@@ -1,0 +1,29 @@
+# The tests again, on instrumented builds of everything.
+
+COVERAGE_LEAST := 90
+GCOVR ?= gcovr
+
+# $(call instrumented,NAME,FLAGS)
+instrumented = test BUILD=$(BUILD)/$1 SANITIZE='$2' CFLAGS='-O1 -g1 -fno-omit-frame-pointer' \
+               PYTEST_FLAGS='-m "not plain_build" $(PYTEST_FLAGS)'
+# A sanitizer's runtime has to come before the shim in LD_PRELOAD.
+runtime = TEST_PRELOAD=$$($(CC) -print-file-name=$1)
+comma := ,
+
+.PHONY: sanitize sanitize-address sanitize-thread coverage
+sanitize: ## Run the tests under the address, undefined-behaviour and thread sanitizers
+	@$(MAKE) sanitize-address
+	@$(MAKE) sanitize-thread
+
+sanitize-address:
+	$(call runtime,libasan.so) $(MAKE) \
+	    $(call instrumented,address,-fsanitize=address$(comma)undefined -fno-sanitize-recover=all)
+
+sanitize-thread:
+	$(call runtime,libtsan.so) $(MAKE) $(call instrumented,thread,-fsanitize=thread)
+
+coverage: ## Run the tests, and fail under 90% of the lines of shim/ and pool/
+	@mkdir -p $(BUILD)/coverage/html && find $(BUILD)/coverage -name '*.gcda' -delete
+	$(MAKE) $(call instrumented,coverage,--coverage -fprofile-update=atomic)
+	$(GCOVR) --root . --filter shim/ --filter pool/ --fail-under-line $(COVERAGE_LEAST) --txt \
+	    --html-details $(BUILD)/coverage/html/index.html $(BUILD)/coverage/obj
