@@ -65,9 +65,9 @@ void *__wrap_tsearch(const void *key, void **root, comparison *compare)
 /* The model */
 
 struct slot {
-    enum { EMPTY, LIVE, FREEING, DEFERRED } state;
     struct pool_span span; /* the size asked for */
     struct pool_ticket ticket;
+    enum { EMPTY, LIVE, FREEING, DEFERRED } state;
     bool pinned;
 };
 
