@@ -20,7 +20,8 @@ UTHASH_CFLAGS ?= $(call provide,UTHASH_CFLAGS,uthash)
 CHECK_CFLAGS ?= $(call provide,CHECK_CFLAGS,check cflags)
 CHECK_LIBS ?= $(call provide,CHECK_LIBS,check libs)
 
-# Python tools: mk/NAME-tools.txt is installed into $(DEPS)/NAME-tools.
+# Python tools: mk/NAME-tools.txt is installed into $(DEPS)/NAME-tools. Its text decides, not its
+# date, which any checkout changes.
 $(DEPS)/%-tools/ready: mk/%-tools.txt
-	@$(DEPS_TOOL) tools $*
-	@touch $@
+	@cmp -s $< $@ || $(DEPS_TOOL) tools $*
+	@cp $< $@
