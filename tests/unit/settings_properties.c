@@ -1,0 +1,112 @@
+#include "tests/unit/settings_properties.h"
+
+#include "shim/base/settings_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINES_MAX = 8 };
+
+struct hearing {
+    int complaints[SETTING_COUNT + 1];
+    const char *broken;
+};
+
+static void hear(void *context, enum setting_id id, const char *message)
+{
+    struct hearing *hearing = context;
+    hearing->complaints[id]++;
+    struct text escaped = TEXT_ON_STACK(4096);
+    text_add_printable(&escaped, message);
+    if (strcmp(escaped.data, message) != 0)
+        hearing->broken = "a message is printable";
+    else if (!strchr(".?", message[strlen(message) - 1]))
+        hearing->broken = "a message is never cut short of its advice";
+}
+
+static const char *check_environment(char *const *environment)
+{
+    struct hearing hearing = {0};
+    struct settings parsed;
+    settings_parse(&parsed, environment, &(struct settings_listener){hear, &hearing});
+
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        char now[SETTINGS_PATH_MAX], unset[SETTINGS_JOB_MAX];
+        struct text value = text_over(now, sizeof now), fallback = text_over(unset, sizeof unset);
+        static const struct settings defaults;
+        settings_add_value(&value, &parsed, id);
+        settings_add_value(&fallback, &defaults, id);
+        if (hearing.complaints[id] > 1)
+            return "a setting gets one complaint at most";
+        if (hearing.complaints[id] && strcmp(now, unset) != 0)
+            return "after a complaint the default applies";
+    }
+    if (size_resolve(parsed.reserve, 2 * SIZE_LARGEST, 0) > SIZE_LARGEST)
+        return "a reserve is no more than half of any card";
+    return hearing.broken;
+}
+
+static const char *check_size(const char *line)
+{
+    struct size size, again = {0};
+    if (size_parse(line, &size))
+        return NULL;
+    if (size.value > (size.kind == SIZE_SHARE ? SIZE_WHOLE : SIZE_LARGEST))
+        return "a size is within bounds";
+    if (size_parse(size_spell(size).text, &again) || again.kind != size.kind ||
+        again.value != size.value)
+        return "a size is read back as it is spelt";
+    return NULL;
+}
+
+/* Everything is on the heap at its exact size, so that a sanitizer sees one byte too many. */
+static const char *check_escaping(const char *line)
+{
+    size_t length = strlen(line);
+    size_t roomy = length * TEXT_JSON_GROWTH + sizeof "\"\"";
+    size_t tight = length / 2 + 1;
+    struct text whole = text_over(malloc(roomy), roomy), cut = text_over(malloc(tight), tight);
+    text_add_json(&whole, line);
+    text_add_json(&cut, line);
+    bool holds = !whole.truncated && cut.truncated && cut.length == strlen(cut.data) &&
+                 strncmp(whole.data, cut.data, cut.length) == 0;
+    free(whole.data);
+    free(cut.data);
+    return holds ? NULL : "JSON fits its stated growth, and a cut text is a prefix";
+}
+
+static const char *check_as_values(const char *line)
+{
+    char *environment[SETTING_COUNT + 2] = {0};
+    for (size_t id = 0; id <= SETTING_COUNT; id++) {
+        const char *name = id < SETTING_COUNT ? settings_table[id].name : line;
+        size_t size = sizeof SETTINGS_PREFIX "=" + strlen(name) + strlen(line);
+        struct text entry = text_over(malloc(size), size);
+        text_format(&entry, SETTINGS_PREFIX "%s=%s", name, line);
+        environment[id] = entry.data;
+    }
+    const char *broken = check_environment(environment);
+    for (size_t id = 0; id <= SETTING_COUNT; id++)
+        free(environment[id]);
+    return broken;
+}
+
+const char *settings_broken_property(const char *bytes, size_t count)
+{
+    char *lines[LINES_MAX + 1] = {0};
+    const char *end = bytes + count;
+    for (size_t i = 0; i < LINES_MAX && bytes < end; i++) {
+        const char *newline = memchr(bytes, '\n', (size_t)(end - bytes));
+        lines[i] = strndup(bytes, (size_t)((newline ? newline : end) - bytes));
+        bytes = newline ? newline + 1 : end;
+    }
+
+    const char *broken = check_environment(lines);
+    for (char **line = lines; *line; line++) {
+        broken = broken ? broken : check_size(*line);
+        broken = broken ? broken : check_escaping(*line);
+        broken = broken ? broken : check_as_values(*line);
+        free(*line);
+    }
+    return broken;
+}
