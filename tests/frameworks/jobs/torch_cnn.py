@@ -1,0 +1,119 @@
+"""Trains a small CNN on a card that PyTorch itself has filled. It knows nothing of the shim."""
+
+import argparse
+import contextlib
+
+import torch
+from torch import nn
+
+MIB = 1 << 20
+STEPS = 3
+# Enough for a step's tensors, and less than any cuDNN takes for its first handle and convolution.
+ROOM = 48 * MIB
+
+
+def tensor(size):
+    return torch.empty(size, dtype=torch.uint8, device="cuda")
+
+
+def take_all():
+    """Makes tensors until even a small one is refused, and returns them."""
+    tensors = []
+    for size in (1024 * MIB, 128 * MIB, 20 * MIB, MIB):
+        with contextlib.suppress(RuntimeError):
+            while True:
+                tensors.append(tensor(size))
+    return tensors
+
+
+def room_for_a_step():
+    """Both of PyTorch's pools get some, or it would empty its cache to serve the other."""
+    return [tensor(ROOM - 8 * MIB), *(tensor(MIB) for _ in range(8))]
+
+
+def fill_cache():
+    """Leaves PyTorch's cache holding the whole card, with none of it in use."""
+    tensors = [*room_for_a_step(), *take_all()]
+    del tensors
+
+
+class Training:
+    def __init__(self):
+        self.model = nn.Sequential(
+            nn.Conv2d(3, 16, 3, padding=1),
+            nn.BatchNorm2d(16),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+            nn.Conv2d(16, 32, 3, padding=1),
+            nn.ReLU(),
+            nn.Flatten(),
+            nn.Linear(32 * 16 * 16, 10),
+        ).cuda()
+        self.images = torch.randn(8, 3, 32, 32).cuda()
+        self.labels = torch.randint(10, (8,)).cuda()
+
+    def run(self, before_forward=None, before_backward=None):
+        for step in range(1, STEPS + 1):
+            if before_forward:
+                before_forward()
+            loss = nn.functional.cross_entropy(self.model(self.images), self.labels)
+            if before_backward:
+                before_backward()
+            loss.backward()
+            with torch.no_grad():
+                for parameter in self.model.parameters():
+                    parameter -= 0.01 * parameter.grad
+                    parameter.grad = None
+            print(f"step {step} of {STEPS}: loss {loss.item():.3f}", flush=True)
+
+
+def roomy():
+    """The card is never full."""
+    Training().run()
+
+
+def cached():
+    """The cache holds the whole card before forward, and again before backward."""
+    Training().run(before_forward=fill_cache, before_backward=fill_cache)
+
+
+def backward():
+    """It does so only before backward, which makes handles of its own on another thread."""
+    Training().run(before_backward=fill_cache)
+
+
+def greedy():
+    """Makes tensors until it is refused, and trains while it keeps them."""
+    training = Training()
+    room = room_for_a_step()
+    kept = take_all()
+    del room
+    training.run()
+    del kept
+
+
+def refilled():
+    """The cache fills, empties and fills again around the first cuBLAS and cuDNN handles."""
+    training = Training()
+    fill_cache()
+    torch.cuda.empty_cache()
+    square = torch.ones(64, 64, device="cuda")
+    torch.mm(square, square)
+    fill_cache()
+    training.run()
+
+
+def main():
+    scenarios = {job.__name__: job for job in (roomy, cached, backward, greedy, refilled)}
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="\n".join(f"{name:10}{job.__doc__}" for name, job in scenarios.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("scenario", choices=scenarios)
+    scenarios[parser.parse_args().scenario]()
+    print("finished")
+
+
+if __name__ == "__main__":
+    main()

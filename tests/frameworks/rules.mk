@@ -1,0 +1,65 @@
+# Real frameworks on the simulator; README.md says how.
+
+FRAMEWORKS := $(abspath $(CACHE))/frameworks
+STACK := $(BUILD)/frameworks
+# A link to the venv's nvidia/, where the wheels keep the real libraries and their headers.
+WHEELS := $(STACK)/nvidia
+WHEEL_CFLAGS = $(patsubst %,-isystem $(WHEELS)/%/include,cuda_runtime cuda_nvcc cudnn cublas cufft \
+                 curand cusolver cusparse nccl)
+
+$(STACK)/installed: tests/frameworks/requirements.txt $(if $(wildcard $(WHEELS)/.),,FORCE_INSTALL)
+	@tests/frameworks/stack/install '$(PYTHON)' '$(FRAMEWORKS)' $<
+	@mkdir -p $(STACK)/lib
+	@ln -sfn '$(FRAMEWORKS)' $(STACK)/venv
+	@ln -sfn '$(FRAMEWORKS)'/lib/python3*/site-packages/nvidia $(WHEELS)
+	@touch $@
+
+# The wheels are built for CUDA 12, whose structs and symbol names differ from 13's.
+$(STACK)/obj/%.o: % $(STACK)/installed
+	@mkdir -p $(@D)
+	$(call brief,CC,$<)$(CC) $(WHEEL_CFLAGS) $(ALL_CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
+
+# A .names file lists a library's functions, one a line.
+$(STACK)/stubs/%.o: $(STACK)/stubs/%.names tests/frameworks/stack/stub.h
+	$(call brief,STUB,$*)sort -u $< | sed 's/.*/STUB(&)/' | \
+	    $(CC) -I. -include tests/frameworks/stack/stub.h -fPIC -x c -c - -o $@
+
+$(STACK)/stubs/%.names: $(STACK)/installed
+	@mkdir -p $(@D)
+	@nm -D --defined-only $(WHEELS)/*/lib/$* | sed -n 's/^[0-9a-f]* [TW] \([A-Za-z0-9_]*\).*/\1/p' | \
+	    grep -vx -e _init -e _fini >$@
+
+# $(call with_stubs,NAME,MAJOR,OBJECTS): the stand-in, any extra bodies, and stubs for the rest.
+define with_stubs
+STACK_LIBRARIES += $(STACK)/lib/lib$(1).so.$(2)
+$(STACK)/lib/lib$(1).so.$(2): $(3) $(STACK)/stubs/lib$(1).so.$(2).o \
+    $(patsubst %,$(STACK)/obj/%.o,$(wildcard tests/frameworks/stack/$(1).c))
+	$$(call link_stand_in,*,$$(filter $(STACK)/lib/%,$$^) -Xlinker --exclude-libs=ALL)
+	@ln -sf $$(@F) $$(@D)/lib$(1).so
+endef
+
+$(eval $(call with_stubs,cudart,12,$(SIM_RUNTIME_SOURCES:%=$(STACK)/obj/%.o)))
+$(eval $(call with_stubs,cudnn,9,$(call sim_objects,cudnn/dispatcher)))
+$(eval $(call with_stubs,cublas,12,$(call sim_objects,cublas) $(SIM_EMBEDDED)))
+$(eval $(call with_stubs,cublasLt,12,$(call sim_objects,cublasLt) $(SIM_EMBEDDED)))
+$(eval $(call with_stubs,cusolver,11,$(call sim_objects,cusolver) $(SIM_EMBEDDED) $(STACK)/lib/libcublas.so.12))
+$(eval $(call with_stubs,cusparse,12,$(call sim_objects,cusparse) $(SIM_EMBEDDED)))
+$(eval $(call with_stubs,curand,10,$(call sim_objects,curand) $(SIM_EMBEDDED)))
+$(eval $(call with_stubs,cufft,11,$(call sim_objects,cufft) $(SIM_EMBEDDED)))
+$(eval $(call with_stubs,nccl,2,$(call sim_objects,nccl) $(SIM_EMBEDDED)))
+$(STACK)/lib/libnccl.so.2: private SYMBOL_VERSION :=
+
+$(STACK)/lib/libcudnn_graph.so.9: $(BUILD)/sim/libcudnn_graph.so.9 $(STACK)/installed
+	@cp $< $@
+
+# Loaded into a namespace of its own, where a sanitizer's runtime cannot go.
+$(STACK)/lib/audit.so: tests/frameworks/stack/audit.c $(STACK)/installed
+	$(call brief,CC,$<)$(CC) $(filter-out $(SANITIZE),$(ALL_CFLAGS)) -fPIC -shared $< -o $@ -ldl
+
+.PHONY: frameworks test-frameworks FORCE_INSTALL
+.SECONDARY: $(STACK_LIBRARIES:$(STACK)/lib/%=$(STACK)/stubs/%.names)
+
+frameworks: sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(STACK)/lib/audit.so ## Set up PyTorch and the other frameworks for tests/frameworks/simulated
+
+test-frameworks: all frameworks $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
+	$(PYTEST) -n 2 tests/frameworks
