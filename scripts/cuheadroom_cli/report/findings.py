@@ -1,0 +1,121 @@
+"""What a card's figures mean, in plain words. Each rule yields its finding or nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..terminal import GIB, MIB, format_size
+from .model import Card
+from .words import PARTS, join, plural
+
+# A suggested reserve is a multiple of this, and has an eighth to spare for another run's kernels.
+RESERVE_STEP = 64 * MIB
+RESERVE_MARGIN = 8
+
+# Kernels that load unseen take up to this. If the rest grew by more, it was something else.
+UNSEEN_MAX = 800 * MIB
+
+# A model's layers may rise in size too, but seldom this often, and usually by doubling, which
+# keeps their sum under twice the last.
+GROWTH_LENGTH = 8
+GROWTH_RATIO = 3
+
+
+def spell(size: int) -> str:
+    return f"{size // GIB}G" if size % GIB == 0 else f"{size // MIB}M"
+
+
+def rest_growth(card: Card) -> int:
+    rests = [sample.usage.rest for sample in card.timeline]
+    return max(rests) - rests[0] if rests else 0
+
+
+def difference(card: Card) -> Iterator[str]:
+    usage = card.at_peak
+    others = sorted((part for part in PARTS if part.key != "live"), key=lambda p: -p.of(usage))
+    parts = [f"{format_size(p.of(usage))} {p.phrase}" for p in others if p.of(usage)]
+    if parts:
+        yield (
+            f"At its peak the job itself held {format_size(usage.live)}, while the card had "
+            f"{format_size(usage.used)} in use. The difference is {join(parts)}."
+        )
+
+
+def growth(card: Card) -> Iterator[str]:
+    run = card.growth
+    if run.length >= GROWTH_LENGTH and run.sum >= max(GROWTH_RATIO * run.last, card.peak // 2):
+        yield (
+            f"The job made {run.length} ever larger allocations, from {format_size(run.first)} to "
+            f"{format_size(run.last)}, and never freed one in between: {format_size(run.sum)} in "
+            "all. That is a framework's own cache keeping blocks that it has outgrown. Run the "
+            "largest input first or pad inputs to a few sizes. In Theano with libgpuarray, "
+            "gpuarray.preallocate=-1 turns the cache off."
+        )
+
+
+def sufficient_reserve(card: Card) -> Iterator[str]:
+    """A failure's own message names a reserve, and a loan hides how much was needed."""
+    if card.counter("failures") or card.lent or not card.libraries_peak:
+        return
+    need = card.libraries_peak + min(rest_growth(card), UNSEEN_MAX)
+    enough = -(-(need + need // RESERVE_MARGIN) // RESERVE_STEP) * RESERVE_STEP
+    took = f"Libraries and kernels took up to {format_size(need)}"
+    if enough < card.reserve:
+        yield (
+            f"{took}, so CUHEADROOM_RESERVE={spell(enough)} would have sufficed, and given the job "
+            f"{format_size(card.reserve - enough)} more."
+        )
+    elif need <= card.reserve:
+        yield f"{took} of a reserve of {format_size(card.reserve)}: do not lower it."
+    elif enough <= (card.limit or card.total) // 2:
+        yield (
+            f"{took}, more than the reserve of {format_size(card.reserve)}. If the job ever fills "
+            f"the card before they start, it will need CUHEADROOM_RESERVE={spell(enough)}."
+        )
+
+
+def neighbours(card: Card) -> Iterator[str]:
+    if rest_growth(card) > UNSEEN_MAX:
+        yield (
+            f"The rest grew by {format_size(rest_growth(card))} during the run, more than kernels "
+            "explain. Another process came onto the card, or the job uses managed memory."
+        )
+
+
+def rescues(card: Card) -> Iterator[str]:
+    if card.counter("rescued"):
+        yield f"The reserve made room for {plural(card.counter('rescued'), 'call')} on a full card."
+
+
+def refusals(card: Card) -> Iterator[str]:
+    if card.counter("refusals"):
+        bound = f"its limit of {format_size(card.limit)}" if card.limit else "a full card"
+        yield (
+            f"The job met {bound} and was refused {plural(card.counter('refusals'), 'time')}. A "
+            "framework that then empties its cache or asks for less comes to no harm."
+        )
+
+
+def loans(card: Card) -> Iterator[str]:
+    if card.lent:
+        yield (
+            f"The job could go on only by borrowing {format_size(card.lent)} of the reserve. It is "
+            "close to the most that fits, and a library that starts late may find no room."
+        )
+
+
+def pool(card: Card) -> Iterator[str]:
+    hits = card.counter("hits")
+    if hits:
+        requests = hits + card.counter("misses")
+        yield (
+            f"The {'arena' if card.arena else 'pool'} served {100 * hits // requests}% of "
+            f"{plural(requests, 'allocation')} without the driver."
+        )
+
+
+RULES = (difference, growth, sufficient_reserve, loans, neighbours, rescues, refusals, pool)
+
+
+def findings(card: Card) -> list[str]:
+    return [finding for rule in RULES for finding in rule(card)]
