@@ -1,0 +1,88 @@
+#include "tests/jobs/common/work.h"
+
+#include "tests/jobs/common/card.h"
+#include "tests/jobs/common/kernels.h"
+
+#include <string.h>
+
+void *work_pinned(size_t size)
+{
+    void *memory = NULL;
+    DRIVER(cuMemHostAlloc, &memory, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
+    return memset(memory, 0, size);
+}
+
+CUstream work_stream(void)
+{
+    CUstream stream = NULL;
+    DRIVER(cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    return stream;
+}
+
+static CUfunction function_of(CUmodule module, const char *name)
+{
+    CUfunction kernel = NULL;
+    DRIVER(cuModuleGetFunction, &kernel, module, name);
+    return kernel;
+}
+
+static CUmodule module_of(const char *ptx)
+{
+    CUmodule module = NULL;
+    DRIVER(cuModuleLoadData, &module, ptx);
+    return module;
+}
+
+CUfunction work_load(const char *ptx, const char *name)
+{
+    return function_of(module_of(ptx), name);
+}
+
+CUfunction work_load_hungry(size_t size)
+{
+    char ptx[KERNELS_TEXT_SIZE];
+    return work_load(kernels_hungry(ptx, size, card_resident_threads()), "hungry");
+}
+
+CUresult work_try_launch(CUfunction kernel, CUstream stream, void **arguments)
+{
+    return API(cuLaunchKernel)(kernel, 1, 1, 1, 1, 1, 1, 0, stream, arguments, NULL);
+}
+
+static void launch(CUfunction kernel, CUstream stream, void **arguments)
+{
+    job_check_driver("cuLaunchKernel", work_try_launch(kernel, stream, arguments));
+}
+
+struct work work_prepare(void)
+{
+    CUmodule module = module_of(KERNELS_PTX);
+    return (struct work){.increment = function_of(module, "increment"),
+                         .fill = function_of(module, "fill"),
+                         .wait_for = function_of(module, "wait_for")};
+}
+
+void work_increment(const struct work *work, CUstream stream, void *counter)
+{
+    launch(work->increment, stream, (void *[]){&counter});
+}
+
+void work_write_late(const struct work *work, CUstream stream, void *word, uint32_t value,
+                     uint32_t ms)
+{
+    uint64_t count = 1;
+    launch(work->fill, stream, (void *[]){&word, &count, &value, &ms});
+}
+
+void work_wait_for(const struct work *work, CUstream stream, _Atomic uint32_t *flag)
+{
+    launch(work->wait_for, stream, (void *[]){&flag});
+}
+
+uint32_t work_read(const void *word)
+{
+    uint32_t value = 0;
+    DRIVER(cuCtxSynchronize);
+    DRIVER(cuMemcpyDtoH, &value, job_address(word), sizeof value);
+    return value;
+}
