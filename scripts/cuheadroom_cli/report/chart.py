@@ -77,7 +77,7 @@ class Chart:
             yield tag("path", d=f"{path}V{self.bottom}Z", class_=f"layer {STACK[height - 1]}")
 
     def spikes(self) -> Iterator[Markup]:
-        """A peak too brief to have width is drawn as a line, since it may be the one that failed."""
+        """A peak too brief to have width is drawn as a line: it may be the one that failed."""
         for (sample, left, right), after in zip(self.steps(), self.samples[1:]):
             usage = sample.usage
             if right - left < 1 and usage.live > after.usage.live:
@@ -105,7 +105,7 @@ class Chart:
             yield tag("rect", title, x=left, y=self.top, width=width, height=PLOT_HEIGHT)
 
     def markers(self) -> Iterator[Markup]:
-        """Numbered as in the list of events. All lines come first, so that none crosses a number."""
+        """Numbered as in the list of events. Lines come first, so that none crosses a number."""
         heads = []
         for number, (event, lane) in enumerate(zip(self.card.events, self.lanes), 1):
             x, y = self.x(event.ms), self.top - 12 - LANE_HEIGHT * (lane or 0)
