@@ -1,0 +1,62 @@
+/* The cost of calls that the library only passes on: a kernel launch, and an unrelated dlsym. */
+#include "tests/bench/bench.h"
+
+#include <cuda.h>
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <string.h>
+
+static const char usage[] = "calls launch|dlsym CALLS ROUNDS";
+
+static const char empty_kernel[] = ".version 6.0\n.target sm_75\n.address_size 64\n"
+                                   ".visible .entry empty() { ret; }\n";
+
+static inline void launch(CUfunction kernel)
+{
+    MUST(cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+}
+
+MEASURED static void measured_launches(void *kernel, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        launch(kernel);
+}
+
+/* Names as Python and libraries look them up; the one with "cu" cannot be dismissed by its start.
+ */
+MEASURED static void measured_lookups(void *library, size_t count)
+{
+    static const char *const names[] = {"getpid", "clock_gettime", "pthread_self", "cuserid"};
+    for (size_t i = 0; i < count; i++)
+        MUST(!dlsym(library, names[i % (sizeof names / sizeof *names)]));
+}
+
+/* In a job that has allocated, so that the library is at work on this card. */
+static CUfunction warm_kernel(void)
+{
+    void *block;
+    CUmodule module;
+    CUfunction kernel;
+    MUST(cudaMalloc(&block, 1));
+    MUST(cuModuleLoadData(&module, empty_kernel));
+    MUST(cuModuleGetFunction(&kernel, module, "empty"));
+    launch(kernel);
+    return kernel;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        bench_usage(usage);
+    bool launches = strcmp(argv[1], "launch") == 0;
+    if (!launches && strcmp(argv[1], "dlsym") != 0)
+        bench_usage(usage);
+    size_t calls = bench_count(argv[2], usage);
+    size_t rounds = bench_count(argv[3], usage);
+
+    void *state = launches ? warm_kernel() : dlopen("libc.so.6", RTLD_NOW);
+    MUST(!state);
+    bench_print("ns", bench_best(CLOCK_THREAD_CPUTIME_ID, rounds,
+                                 launches ? measured_launches : measured_lookups, state, calls));
+    return 0;
+}

@@ -1,0 +1,53 @@
+/* The median time to run /bin/true with each library preloaded. They take turns, to share noise. */
+#include "tests/bench/bench.h"
+
+#include <limits.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+static const char usage[] = "start RUNS LIBRARY BASELINE_LIBRARY";
+
+static double run_true(const char *library)
+{
+    char preload[PATH_MAX];
+    snprintf(preload, sizeof preload, "LD_PRELOAD=%s", library);
+    char *environment[] = {preload, NULL};
+    char *command[] = {"/bin/true", NULL};
+
+    pid_t child;
+    int status;
+    double start = bench_ns(CLOCK_MONOTONIC);
+    MUST(posix_spawn(&child, command[0], NULL, NULL, command, environment));
+    MUST(waitpid(child, &status, 0) != child || status);
+    return bench_ns(CLOCK_MONOTONIC) - start;
+}
+
+static int compare(const void *left, const void *right)
+{
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static double median(double *times, size_t count)
+{
+    qsort(times, count, sizeof *times, compare);
+    return times[count / 2];
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        bench_usage(usage);
+    size_t runs = bench_count(argv[1], usage);
+    double *times = calloc(2 * runs, sizeof *times);
+    MUST(!times);
+    for (size_t i = 0; i < runs; i++) {
+        times[i] = run_true(argv[2]);
+        times[runs + i] = run_true(argv[3]);
+    }
+    bench_print("ns", median(times, runs));
+    bench_print("baseline_ns", median(times + runs, runs));
+    free(times);
+    return 0;
+}
