@@ -24,7 +24,9 @@ endif
 include mk/deps.mk mk/library.mk mk/release.mk mk/test.mk
 
 # A directory's rules.mk adds to ALL what `make` builds, and to TEST_FIXTURES what the tests need.
-include $(wildcard shim/*/rules.mk scripts/rules.mk) $(sort $(wildcard tests/*/rules.mk))
+# The simulator and the jobs come first, as the other tests use their variables.
+FIRST_RULES := $(wildcard shim/*/rules.mk scripts/rules.mk tests/sim/rules.mk tests/jobs/rules.mk)
+include $(FIRST_RULES) $(filter-out $(FIRST_RULES),$(sort $(wildcard tests/*/rules.mk)))
 
 include mk/install.mk mk/instrument.mk mk/lint.mk
 
