@@ -12,7 +12,7 @@ struct entry {
 
 #define DRIVER(name, kind)                      \
     {                                           \
-        CUDA_ERROR_##name, #name, STATUS_##kind \
+        CUDA_ERROR_##name, STATUS_##kind, #name \
     }
 static const struct entry driver[] = {
     DRIVER(OUT_OF_MEMORY, NO_MEMORY),
