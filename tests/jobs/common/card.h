@@ -3,6 +3,9 @@
 
 #include "tests/jobs/common/job.h"
 
+/* A real card's free memory moves by a few MiB on its own: page tables, a desktop. */
+#define CARD_NOISE (16 * MIB)
+
 struct card_memory {
     size_t free, total;
 };
@@ -28,6 +31,11 @@ struct card_memory card_shown(void);
 
 /* What nvidia-smi says, which is what another process would find. Needs no context. */
 struct card_memory card_actual(CUdevice device);
+
+static inline size_t card_0_free(void)
+{
+    return card_actual(card_numbered(0)).free;
+}
 
 /* How many compute processes have a context on it. Needs no context. */
 unsigned card_processes(CUdevice device);

@@ -38,6 +38,9 @@ void *job_look_up(const char *name);
 #define API(name) name
 #endif
 
+/* Finds a driver function as the runtime does, by cuGetProcAddress. It must exist. */
+void *job_proc_address(const char *name, int version, bool per_thread);
+
 /* DRIVER(cuMemAlloc, &pointer, size) stops the job with "cuMemAlloc failed: STATUS_NAME". */
 #define DRIVER(name, ...) job_check_driver(#name, API(name)(__VA_ARGS__))
 #define RUNTIME(name, ...) job_check_runtime(#name, API(name)(__VA_ARGS__))

@@ -45,3 +45,17 @@ void *job_look_up(const char *name)
     }
     job_stop(JOB_MISUSED, "%s belongs to no known library", name);
 }
+
+void *job_proc_address(const char *name, int version, bool per_thread)
+{
+    void *function = NULL;
+    cuuint64_t flags = per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                                  : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+#if CUDA_VERSION >= 12000
+    DRIVER(cuGetProcAddress, name, &function, version, flags, NULL);
+#else
+    DRIVER(cuGetProcAddress, name, &function, version, flags);
+#endif
+    EXPECT(function);
+    return function;
+}

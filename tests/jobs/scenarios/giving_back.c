@@ -4,14 +4,7 @@
 #include "tests/jobs/common/memory.h"
 #include "tests/jobs/common/scenario.h"
 
-/* A real card's free memory moves by a few MiB on its own: page tables, a desktop. */
-#define NOISE (16 * MIB)
 #define BLOCK (192 * MIB)
-
-static size_t actual_free(void)
-{
-    return card_actual(card_numbered(0)).free;
-}
 
 static void use_the_card(void)
 {
@@ -25,10 +18,10 @@ static void use_the_card(void)
 /* Each life must find the card as the first did, and leave it so. */
 static void live_three_times(void (*live)(void))
 {
-    size_t at_first = actual_free();
+    size_t at_first = card_0_free();
     for (int life = 0; life < 3; life++) {
         live();
-        EXPECT(actual_free() + NOISE >= at_first);
+        EXPECT(card_0_free() + CARD_NOISE >= at_first);
     }
 }
 
@@ -84,9 +77,9 @@ SCENARIO(release_returns_everything, "the last release of a context returns ever
 static void expect_back_at_once(size_t size)
 {
     void *block = memory_get(size);
-    size_t before = actual_free();
+    size_t before = card_0_free();
     RUNTIME(cudaFree, block);
-    EXPECT(actual_free() + NOISE >= before + size);
+    EXPECT(card_0_free() + CARD_NOISE >= before + size);
 }
 
 SCENARIO(freed_memory_is_back_at_once, "freed memory is on the card when the free returns")
@@ -112,10 +105,10 @@ SCENARIO(idle_reused_memory_comes_back, "a size that is being reused is back soo
     const double deadline = 30;
     card_use(0);
     memory_get(MIB);
-    size_t before = actual_free();
+    size_t before = card_0_free();
     memory_churn(BLOCK);
     double start = job_seconds();
-    while (actual_free() + NOISE < before) {
+    while (card_0_free() + CARD_NOISE < before) {
         EXPECT(job_seconds() - start < deadline);
         job_sleep_ms(20);
     }

@@ -68,7 +68,7 @@ static void show(const char *unused)
 
 static void say(const char *text)
 {
-    printf("%-44s %7zu MiB %7zu MiB\n", text, steps_shown().free / MIB,
+    printf("%-42s %9zu MiB %9zu MiB\n", text, steps_shown().free / MIB,
            card_actual(card_current()).free / MIB);
 }
 

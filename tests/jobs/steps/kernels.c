@@ -41,20 +41,6 @@ static void use_proc_address(const char *unused)
     by_proc_address = true;
 }
 
-static void *proc_address(const char *name, bool per_thread)
-{
-    void *function = NULL;
-    cuuint64_t flags = per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-                                  : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
-#if CUDA_VERSION >= 12000
-    DRIVER(cuGetProcAddress, name, &function, CUDA_VERSION, flags, NULL);
-#else
-    DRIVER(cuGetProcAddress, name, &function, CUDA_VERSION, flags);
-#endif
-    EXPECT(function);
-    return function;
-}
-
 static bool is_form_of(const char *entry, const char *name)
 {
     size_t length = strlen(name);
@@ -62,9 +48,9 @@ static bool is_form_of(const char *entry, const char *name)
            (!entry[length] || strcmp(entry + length, PER_THREAD) == 0);
 }
 
-#define FORM(name, per_thread)                                            \
-    (by_proc_address ? (__typeof__(&name))proc_address(#name, per_thread) \
-     : (per_thread)  ? API(name##_ptsz)                                   \
+#define FORM(name, per_thread)                                                              \
+    (by_proc_address ? (__typeof__(&name))job_proc_address(#name, CUDA_VERSION, per_thread) \
+     : (per_thread)  ? API(name##_ptsz)                                                     \
                      : API(name))
 
 static CUresult launch_by_driver(const char *entry, void **arguments)

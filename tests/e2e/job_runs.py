@@ -1,0 +1,52 @@
+"""Running the programs of tests/jobs without the shim, and under it in each of the pool's modes."""
+
+import re
+
+import pytest
+
+from harness import JOBS, MIB
+
+# The small arena has to grow for most jobs; the large one takes all that it is offered.
+MODES = {"default": {}, "small-arena": {"ARENA": "10%"}, "full-arena": {"ARENA": "100%"}}
+in_every_mode = pytest.mark.parametrize("mode", MODES.values(), ids=MODES)
+
+# Both ends of the costs that users report, in MiB.
+LOW = {"context": 270, "cublas": 94, "cudnn": 84, "handle": 8, "convolution": 150, "nccl": 540}
+HIGH = {"context": 640, "cublas": 316, "cudnn": 264, "handle": 10, "convolution": 500, "nccl": 690}
+
+# A step that makes the job look like PyTorch, whose allocator is known to retry.
+AS_PYTORCH = f"dlopen={JOBS / 'libc10_cuda.so'}"
+
+CUDNN_ERROR = "CUDNN_STATUS_INTERNAL_ERROR"
+
+
+def steps(text, program="steps"):
+    return [program, *text.split()]
+
+
+def assert_passes_quietly(machine, command, settings):
+    result = machine.run(command, settings=settings)
+    assert result.ok, f"should pass under the shim with {settings}:\n{result}"
+    assert not result.messages, f"should hear nothing with {settings}:\n{result}"
+    return result
+
+
+def assert_cured(machine, command, error):
+    """The job fails with `error` without the shim, and passes with it in every mode."""
+    machine.assert_cured(command, error)
+    for settings in filter(None, MODES.values()):
+        assert_passes_quietly(machine, command, settings)
+
+
+def shown(result):
+    """What each `show` step printed, as {"free", "total", "device_total"} in MiB."""
+    assert result.ok, result
+    lines = [re.findall(r"(\w+)=(\d+)", line) for line in result.stdout.splitlines()]
+    return [{name: int(value) / MIB for name, value in line} for line in lines if line]
+
+
+def paused(machine, text, **options):
+    """Starts a job whose steps end in `wait`, and returns it once it is there."""
+    process = machine.start(steps(f"{text} wait"), **options)
+    process.expect("waiting")
+    return process
