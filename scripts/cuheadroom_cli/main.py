@@ -8,6 +8,7 @@ status or raises Error. Its docstring is its --help. Only the one that is asked 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
@@ -93,6 +94,8 @@ def main() -> int:
     except OSError as error:
         about = f"{printable(os.fsdecode(error.filename))}: " if error.filename else ""
         print(f"cuheadroom: {about}{error.strerror or error}", file=sys.stderr)
+        with contextlib.suppress(OSError, AttributeError):
+            sys.stdout.close()  # if stdout is what failed, Python would try it again at exit
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

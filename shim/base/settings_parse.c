@@ -144,6 +144,8 @@ static const char *parse_value(const struct parser *parser, const struct setting
         value = &choice;
         value_size = sizeof choice;
     }
+    if (problem && strchr(buffer, '#')) /* Docker's and systemd's env files keep it */
+        return "a comment cannot share its line";
     if (!problem && setting->check)
         problem = setting->check(value);
     if (!problem)

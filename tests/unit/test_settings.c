@@ -128,6 +128,7 @@ static const char *const mistakes[][2] = {
                                 "size such as 512M, 2G or 10%, or 0 for none."},
     {"CUHEADROOM_RESERVE=51%", "above half"},
     {"CUHEADROOM_LIMIT=1", "ambiguous"},
+    {"CUHEADROOM_LIMIT=8G  # of 24", "a comment"},
     {"CUHEADROOM_TOTAL=true", "Use auto, fit or real."},
     {"CUHEADROOM_DISABLE=2", "Use 0 or 1."},
     {"CUHEADROOM_STATE=state", "relative"},

@@ -79,7 +79,6 @@ static const struct {
     {"2GiBs", "unit"},
     {"2iB", "unit"},
     {"10%%", "unit"},
-    {"2G # for cuDNN", "unit"},
     {"", "not a size"},
     {".", "not a size"},
     {"G", "not a size"},

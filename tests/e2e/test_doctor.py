@@ -1,0 +1,164 @@
+"""`cuheadroom doctor`, on simulated machines that are well and that are not."""
+
+import ctypes.util
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from harness import BUILD, LIBRARY, MIB, SIM
+
+STAGE = BUILD / "stage"
+
+
+class Diagnosis:
+    def __init__(self, host, stage=STAGE, **options):
+        command = [sys.executable, stage / "bin/cuheadroom", "doctor"]
+        self.result = host.run(command, **{"shim": False, **options})
+        assert not self.result.stderr, self.result
+        self.text = re.sub(r"\n +", " ", self.result.stdout)
+        self.active = self.result.ok
+        assert ("would be active" if self.active else "would not be active") in self.text
+
+    def expect(self, status, topic, pattern):
+        assert re.search(rf"^{status} +{topic} +.*{pattern}", self.text, re.MULTILINE), self.result
+
+
+def compile_library(path, source):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    compiler = os.environ.get("CC", "cc").split()
+    command = [*compiler, "-shared", "-fPIC", "-w", "-xc", "-", "-o", path, "-ldl"]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+def test_a_sound_machine_is_described_and_its_emptiest_card_barely_used(machine):
+    host = machine(cards=[8192, 16384], used=[0, 1024], context=300)
+    doctor = Diagnosis(host, settings={"ARENA": "80%", "REPORT": "report.json"})
+    assert doctor.active and "`cuheadroom run" in doctor.text
+    doctor.expect("ok", "driver", f"for CUDA 13.0 at {re.escape(str(SIM.resolve()))}/libcuda.so")
+    doctor.expect("ok", "card 0", "8 GiB, 8 GiB free")
+    doctor.expect("ok", "card 1", "16 GiB, 15 GiB free")
+    doctor.expect("ok", "runtime", "13.0 at .*/sim/libcudart.so")
+    doctor.expect("ok", "cuDNN", "9.19.0 at .*/sim/libcudnn.so.9")
+    routes = "exported symbols, dlsym, cuGetProcAddress, the CUDA runtime"
+    doctor.expect("ok", "hooks", f"reached on card 1 by {routes}")
+    doctor.expect("ok", "card 1", "a job would be shown 14 GiB in all")
+    assert host.card(0)["peak"] == 0
+    assert host.card(1)["peak"] <= (1024 + 300 + 32) * MIB
+    assert not list(host.directory.glob("report*"))
+
+
+def test_it_says_when_the_library_is_preloaded_already(machine):
+    doctor = Diagnosis(machine(), preload=[STAGE / "lib/libcuheadroom.so", "libm.so.6"])
+    assert "would be active in a job started here" in doctor.text
+    doctor.expect("note", "preload", "LD_PRELOAD has libm.so.6")
+
+
+def test_another_copy_in_ld_preload_is_pointed_out(machine):
+    doctor = Diagnosis(machine(cards=[0]), shim=True)
+    doctor.expect("WARN", "preload", f"{re.escape(str(LIBRARY))}, which may be another copy")
+
+
+@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
+def test_with_no_driver_it_says_that_there_is_no_gpu(machine):
+    doctor = Diagnosis(machine(), env={"LD_LIBRARY_PATH": None})
+    assert not doctor.active
+    doctor.expect("ok", "library", "libcuheadroom.so")
+    doctor.expect("FAIL", "driver", "no GPU")
+
+
+def test_hidden_cards_are_blamed_on_the_variable_that_hides_them(machine):
+    doctor = Diagnosis(machine(), env={"CUDA_VISIBLE_DEVICES": ""})
+    assert not doctor.active
+    doctor.expect("FAIL", "cards", "no GPU is visible. CUDA_VISIBLE_DEVICES is ''")
+
+
+def test_a_driver_that_cannot_start_gets_advice(machine):
+    doctor = Diagnosis(machine(fail="cuInit:1:1:803"))
+    assert not doctor.active
+    doctor.expect("FAIL", "driver", "cuInit gave .* reboot")
+
+
+def test_settings_that_defeat_the_library_are_named(machine):
+    settings = {"DISABLE": "yes", "RESERVE": "0", "LIMIT": "4G", "STATE": "/missing", "POL": "on"}
+    doctor = Diagnosis(machine(), settings=settings)
+    assert not doctor.active
+    doctor.expect("FAIL", "settings", "CUHEADROOM_DISABLE")
+    doctor.expect("WARN", "settings", "CUHEADROOM_RESERVE=0")
+    doctor.expect("WARN", "settings", "/missing is not a writable directory")
+    assert doctor.text.count("Did you mean CUHEADROOM_POOL?") == 1
+
+
+def test_a_reserve_too_large_for_the_card_is_a_warning(machine):
+    doctor = Diagnosis(machine(cards=[4096]), settings={"RESERVE": "3G"})
+    assert doctor.active
+    doctor.expect("WARN", "settings", "above half of the card's 4 GiB")
+
+
+def test_libraries_newer_than_the_driver_are_a_mismatch(machine):
+    doctor = Diagnosis(machine(version=11020))
+    doctor.expect("WARN", "cuDNN", r"Mismatch: it is for CUDA 13\.\d, and the driver only for 11.2")
+    doctor.expect("ok", "hooks", "by exported symbols, dlsym")
+
+
+def test_a_wheels_cudnn_is_listed_and_one_that_aborts_is_a_finding(machine):
+    host = machine(cards=[0])
+    wheel = host.directory / "site/nvidia/cudnn/lib"
+    compile_library(
+        wheel / "libcudnn.so.9",
+        """int cudnnGetProperty(int part, int *value) { *value = part ? 1 : 9; return 0; }
+        long cudnnGetCudartVersion(void) { return 12000; }
+        int cudnnOpsVersionCheck(void) { return 1002; }""",
+    )
+    compile_library(
+        wheel / "libcudnn.so.8",
+        """#include <stdio.h>
+        #include <stdlib.h>
+        int cudnnGetProperty() { fputs("cannot load a part\\n", stderr); abort(); }""",
+    )
+    doctor = Diagnosis(host, env={"PYTHONPATH": host.directory / "site"})
+    doctor.expect("WARN", "cuDNN", "9.1.1 at .*/site/nvidia/.* its parts differ in version")
+    doctor.expect("WARN", "cuDNN", "9.19.0 at .* this Python has 9.1.1 under the same name")
+    doctor.expect("WARN", "cuDNN", r"libcudnn.so.8. It does not work: Aborted: cannot load a part")
+
+
+def test_a_preload_that_bypasses_the_hooks_is_found_without_filling_the_card(machine):
+    host = machine(context=300)
+    rival = compile_library(
+        host.directory / "librival.so",
+        """#define _GNU_SOURCE
+        #include <dlfcn.h>
+        void *dlsym(void *handle, const char *name) {
+            void *(*real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+            if (!real) real = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.17");
+            return real(handle, name);
+        }""",
+    )
+    doctor = Diagnosis(host, preload=[rival])
+    assert not doctor.active
+    doctor.expect("FAIL", "hooks", "not reached by dlsym, .* before it in LD_PRELOAD")
+    assert host.card()["peak"] <= (300 + 32) * MIB
+
+
+def test_a_nearly_full_card_gets_no_context(machine):
+    host = machine(cards=[2048], used=1500)
+    Diagnosis(host).expect("WARN", "hooks", "not checked")
+    assert host.card()["peak"] == 1500 * MIB
+
+
+def test_a_card_that_fails_by_itself_is_not_blamed_on_the_library(machine):
+    doctor = Diagnosis(machine(fail="cuDevicePrimaryCtxRetain:1", nvml=0))
+    doctor.expect("FAIL", "hooks", "even without the library: .*CUDA_ERROR_OUT_OF_MEMORY")
+
+
+def test_a_library_that_the_loader_rejects_is_not_active(machine):
+    host = machine()
+    stage = shutil.copytree(STAGE, host.directory / "stage")
+    (stage / "lib/libcuheadroom.so").write_text("not a library\n" * 100)
+    doctor = Diagnosis(host, stage)
+    assert not doctor.active
+    doctor.expect("FAIL", "library", "cannot be preloaded: .*invalid ELF header")

@@ -1,0 +1,89 @@
+"""Both ways to `pip install`, each into a fresh venv. `make test-install` builds the wheel."""
+
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from harness import BUILD, ROOT
+
+JOB = ["steps", "fill", "cudnn", "convolve"]
+
+
+def output(*command, **options):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+
+
+@pytest.fixture
+def wheel():
+    (only,) = (BUILD / "dist").glob("*.whl")
+    return only
+
+
+def install(python, venv, *requirement):
+    output(python, "-m", "venv", venv)
+    output(venv / "bin/python", "-m", "pip", "install", *requirement, cwd=venv)
+
+
+def assert_works(host, venv):
+    command = venv / "bin/cuheadroom"
+
+    def run(*words):
+        result = host.run(words, shim=False)
+        assert result.ok and not result.messages, result
+        return result.stdout.strip()
+
+    assert "CUDNN_STATUS_INTERNAL_ERROR" in host.run(JOB, shim=False).stderr
+    run(command, "run", "--reserve", "1G", "--", *JOB)
+    library = run(command, "path")
+    assert os.path.realpath(library).startswith(f"{venv.resolve()}/")
+    run("env", f"LD_PRELOAD={library}", *JOB)
+
+    assert "would be active" in run(command, "doctor")
+    run(command, "run", "--report", "report.json", *JOB)
+    assert "cuDNN" in run(command, "report", "report.json")
+    run(command, "report", "report.json", "--html", "report.html")
+    for subcommand in ("config", "ps", "metrics"):
+        run(command, subcommand)
+    version = "from importlib.metadata import version; print('cuheadroom', version('cuheadroom'))"
+    assert run(command, "--version") == run(venv / "bin/python", "-c", version)
+
+
+def test_the_wheel_is_manylinux_for_any_python_and_needs_nothing(wheel):
+    tag = f"manylinux_2_17_{platform.machine()}"
+    assert "-py3-none-" in wheel.name and tag in wheel.name
+    verdict = " ".join(output(os.environ["TEST_AUDITWHEEL"], "show", wheel).split())
+    assert int(re.search(r'following platform tag: "manylinux_2_(\d+)_', verdict)[1]) <= 17
+
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
+        metadata = archive.read(name).decode()
+        packed = archive.read("cuheadroom_cli/libcuheadroom.so")
+    assert "Requires-Python: >=3.8\n" in metadata and "Requires-Dist" not in metadata
+    assert packed == (BUILD / "release/libcuheadroom.so").read_bytes()
+
+
+@pytest.mark.parametrize("python", os.environ.get("TEST_PYTHONS", sys.executable).split())
+def test_the_wheel_cures_a_job(machine, tmp_path, wheel, python):
+    venv = tmp_path / "my project/venv"
+    install(python, venv, "--no-index", wheel)
+    assert_works(machine(), venv)
+
+
+def test_an_install_from_a_git_url_cures_a_job(machine, tmp_path):
+    # A repository of the working tree, so that uncommitted changes are tested too.
+    source = tmp_path / "source"
+    output("git", "init", "--quiet", source)
+    git = ["git", f"--git-dir={source}/.git", f"--work-tree={ROOT}"]
+    output(*git, "add", "--all", cwd=ROOT)
+    output(*git, "-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-qm.")
+
+    venv = tmp_path / "venv"
+    install(sys.executable, venv, f"git+{source.as_uri()}")
+    shutil.rmtree(source)
+    assert_works(machine(), venv)
