@@ -84,8 +84,8 @@ struct pool_span pool_evict_excess(struct pool *pool, size_t incoming)
     const struct pool_counts *counts = &pool->counts;
     if (incoming > LARGEST_SIZE)
         return (struct pool_span){0};
-    size_t cap = cap_for(larger(counts->peak_asked, counts->asked + incoming));
-    if (counts->live + counts->idle + block_round(incoming) <= cap)
+    size_t cap = larger(pool->cap, cap_for(counts->asked + incoming));
+    if (counts->live + counts->idle + counts->slab_free + block_round(incoming) <= cap)
         return (struct pool_span){0};
     return evict_idle(pool, bins_largest(&pool->cache.idle));
 }

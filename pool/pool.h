@@ -9,8 +9,8 @@
  * lock around every call, lets go of it to wait for the device or to free, and does what the
  * answers ask. Host memory running out makes a call fail cleanly; it never loses a block.
  *
- *   allocate   pool_alloc, and on a miss pool_tick, then either
- *                pool_evict_excess*, the driver for pool_block_size, pool_add_block;  or
+ *   allocate   pool_alloc, and on a miss pool_tick and pool_evict_excess*, then either
+ *                the driver for pool_block_size, pool_add_block;  or
  *                the driver for pool_slab_size, pool_add_slab, pool_alloc
  *   free       pool_free_begin, and on POOL_FREE_WAIT wait for the device, then pool_free_finish
  *   in time    pool_tick, pool_evict(POOL_EVICT_AGED)*
@@ -177,8 +177,9 @@ enum pool_evict {
 struct pool_span pool_evict(struct pool *pool, enum pool_evict which);
 
 /*
- * Evicts while live and idle bytes, with a new block for `incoming` bytes (or 0), would pass the
- * cap: 1.25 times the peak of what was asked for, or that peak and 64 MiB if that is more.
+ * Evicts while all that the pool has, with `incoming` bytes more (or 0), would pass the cap: 1.25
+ * times the peak of what was asked for, or that peak and 64 MiB if that is more. Where the driver's
+ * rounding of the live blocks has passed even that, the cap is 64 MiB above their rounded peak.
  */
 struct pool_span pool_evict_excess(struct pool *pool, size_t incoming);
 

@@ -15,7 +15,7 @@ enum { CAP_DIVISOR = 4 };
 
 struct pool {
     struct pool_counts counts;
-    size_t cap;         /* on live and idle bytes; follows peak_asked */
+    size_t cap;         /* on live and idle bytes; see pool_evict_excess */
     size_t slack;       /* what live whole blocks have beyond their rounded requests */
     size_t slack_limit; /* on slack */
     bool keeps_idle;
@@ -58,7 +58,7 @@ static inline void make_live(struct pool *pool, struct block *block, size_t aske
         counts->peak_live = counts->live;
     if (counts->asked > counts->peak_asked) {
         counts->peak_asked = counts->asked;
-        pool->cap = cap_for(counts->asked);
+        pool->cap = larger(pool->cap, cap_for(counts->asked));
     }
 }
 
@@ -150,6 +150,10 @@ static inline struct block *new_live(struct pool *pool, uint64_t address, size_t
     if (block) {
         make_live(pool, block, asked);
         pool->slack += size - block_round(asked);
+        /* A job that the driver's rounding alone takes past the cap could else keep nothing. */
+        size_t unpooled = pool->counts.live - pool->slack;
+        if (unpooled > cap_for(pool->counts.peak_asked))
+            pool->cap = larger(pool->cap, unpooled + LEAST_CAP_MARGIN);
     }
     return block;
 }

@@ -75,10 +75,7 @@ static uint64_t grow_by_slab(struct caller *caller, size_t size)
 
 static uint64_t grow_by_block(struct caller *caller, size_t size)
 {
-    struct pool_span block;
-    while ((block = pool_evict_excess(caller->pool, size)).address)
-        caller_driver_free(caller, block);
-    block.size = pool_block_size(caller->pool, size);
+    struct pool_span block = {.size = pool_block_size(caller->pool, size)};
     block.address = caller_driver_alloc(caller, block.size);
     if (pool_add_block(caller->pool, block.address, block.size, size))
         return block.address;
@@ -89,8 +86,11 @@ static uint64_t grow_by_block(struct caller *caller, size_t size)
 uint64_t caller_alloc(struct caller *caller, size_t size)
 {
     uint64_t address = pool_alloc(caller->pool, size);
-    if (!address)
+    if (!address) {
+        for (struct pool_span span; (span = pool_evict_excess(caller->pool, size)).address;)
+            caller_driver_free(caller, span);
         address = caller->arena ? grow_by_slab(caller, size) : grow_by_block(caller, size);
+    }
     caller_check(caller);
     return address;
 }

@@ -146,6 +146,16 @@ TEST(a_small_job_may_keep_64_mib_beyond_its_peak)
     ck_assert_uint_eq(pool_evict_excess(c->pool, 66 * MiB).size, 100 * MiB);
 }
 
+TEST(a_job_whose_rounding_alone_passes_the_cap_still_reuses_its_blocks)
+{
+    struct caller *c = caller_start(0);
+    for (int i = 0; i < 100; i++)
+        caller_alloc(c, MiB + 1);
+    uint64_t address = caller_churn(c, MiB + 1);
+    ck_assert_uint_eq(pool_evict_excess(c->pool, 64 * MiB).address, 0);
+    ck_assert_uint_eq(pool_evict_excess(c->pool, 66 * MiB).address, address);
+}
+
 TEST(with_keeping_off_the_driver_sees_every_request_as_it_was_made)
 {
     struct caller *c = caller_start(0);
