@@ -37,8 +37,8 @@ class Effort:
     repeats: int  # of a fixed trace
 
 
-FULL = Effort((100, 1000, 10_000, 100_000), 16_000, 30, 3, 2000, 6)
-QUICK = Effort((100, 1000), 160, 1, 1, 3, 3)
+FULL = Effort((100, 1000, 10_000, 100_000), 16_000, 30, 3, 2000, 10)
+QUICK = Effort((100, 1000), 160, 1, 1, 3, traces.WARM_STEPS + 1)
 
 
 def table(title, head, rows):
@@ -105,7 +105,7 @@ def trace_row(trace, script, least_hits):
     arena_hits, arena_held = replay(trace, script, {"ARENA": f"{arena}B"})
     _, unpooled_held = replay(trace, script, {"POOL": "off"})
     return [
-        f"`{trace.name}`",
+        trace.name,
         f"{trace.peak / MIB:,.0f}",
         f"{unpooled_held:.2f}",
         judged(f"{hits:.1%}", hits >= least_hits),

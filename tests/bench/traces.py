@@ -13,8 +13,10 @@ OWN = Path(__file__).parent / "traces"
 
 # The pool forgets a size after a second, so a replay at full speed would flatter it.
 STEP_MS = 100
-# A size is kept from its second free, and so can first be reused in the third step.
-WARM_STEPS = 2
+# A size is kept from the second step on; then blocks that serve smaller requests have to settle.
+WARM_STEPS = 4
+# A trace that peaks below this is in abstract units, as compilers' packing cases are: read as KiB.
+LEAST_PEAK = 16 << 20
 
 
 @dataclass
@@ -61,7 +63,10 @@ def read(path):
         for event in ((lower, True, block), (upper, False, block))
     )
     events = [(block, allocates) for _, allocates, block in timed]
-    return Trace(path.name.split(".")[0], [size for _, _, size in rows], events)
+    trace = Trace(path.name.split(".")[0], [size for _, _, size in rows], events)
+    if trace.peak < LEAST_PEAK:
+        return Trace(f"{trace.name}, in KiB", [size << 10 for size in trace.sizes], events)
+    return trace
 
 
 def find(directory):
