@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             option_for(setting.variable),
             action=SetVariable,
             dest=setting.variable,
-            nargs=0 if is_switch else None,  # type: ignore[arg-type]
+            nargs=0 if is_switch else None,
             const="1" if is_switch else None,
             metavar=setting.type.upper(),
             help=(setting.help + facts).replace("%", "%%"),
