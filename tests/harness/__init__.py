@@ -5,7 +5,8 @@
         desktop.assert_cured(["some-job", 0.8], "CUDNN_STATUS_INTERNAL_ERROR")
 
 TEST_BUILD names the build directory. TEST_PRELOAD names a sanitizer's runtime, which is then
-preloaded first into every program.
+preloaded first into every program. TEST_LAUNCHER is a command, such as an emulator, to put before
+every program; in it {preload} and {path} stand for LD_PRELOAD and LD_LIBRARY_PATH.
 """
 
 from .machine import Machine

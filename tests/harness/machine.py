@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import shlex
+import shutil
 
 from .paths import JOBS, LIBRARY, SIM
 from .process import DEADLINE, Process
@@ -19,6 +21,19 @@ def _text(value):
 
 def _prefixed(prefix, variables):
     return {prefix + name.upper().replace(prefix, ""): value for name, value in variables.items()}
+
+
+def _launched(command, environment):
+    """The command behind TEST_LAUNCHER, which takes LD_PRELOAD over from the environment."""
+    launcher = shlex.split(os.environ.get("TEST_LAUNCHER", ""))
+    if not launcher:
+        return command
+    fields = {
+        "preload": environment.pop("LD_PRELOAD", ""),
+        "path": environment.get("LD_LIBRARY_PATH", ""),
+    }
+    program = shutil.which(command[0], path=environment["PATH"]) or command[0]
+    return [*(word.format(**fields) for word in launcher), program, *command[1:]]
 
 
 class Machine:
@@ -65,9 +80,10 @@ class Machine:
 
     def start(self, command, *, cwd=None, allow_violations=False, **options):
         """Starts a program and returns its Process. The options are those of `environment`."""
+        environment = self.environment(**options)
         process = Process(
-            [_text(word) for word in command],
-            self.environment(**options),
+            _launched([_text(word) for word in command], environment),
+            environment,
             cwd or self.directory,
             self._private / str(next(self._numbers)),
             allow_violations,
@@ -80,7 +96,7 @@ class Machine:
         return self.start(command, **options).wait(timeout, stdin)
 
     def card(self, index=0):
-        """A card seen from outside, in bytes: {"uuid", "total", "free", "processes": {pid: n}}."""
+        """A card seen from outside, in bytes: uuid, total, free, peak (of use), processes by id."""
         result = self.run([SIM / "cusim-card", "show"], shim=False)
         assert result.ok, result
         card = json.loads(result.stdout)[index]
