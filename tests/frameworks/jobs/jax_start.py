@@ -1,0 +1,10 @@
+"""Starts JAX on the card, which preallocates, and compiles a convolution, which needs cuDNN."""
+
+import jax
+import numpy
+
+(device,) = jax.devices("gpu")
+images = jax.device_put(numpy.ones((1, 3, 32, 32), numpy.float32), device)
+print(f"preallocated {device.memory_stats()['pool_bytes'] >> 20} MiB", flush=True)
+jax.lax.conv(images, numpy.ones((8, 3, 3, 3), numpy.float32), (1, 1), "SAME").block_until_ready()
+print("finished")

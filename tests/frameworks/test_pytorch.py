@@ -1,0 +1,119 @@
+"""An unmodified CUDA build of PyTorch. Its kernels do nothing here; its allocators are real."""
+
+import json
+
+import pytest
+from clients import CUDNN_ERROR, HERE, job, simulated
+from harness import GIB, MIB
+
+ALLOCATORS = {
+    "default": {},
+    "expandable": {"PYTORCH_ALLOC_CONF": "expandable_segments:True"},
+    "async": {"PYTORCH_ALLOC_CONF": "backend:cudaMallocAsync"},
+    "no-cache": {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1},
+}
+# A driver call that shows that the allocator named is the one at work.
+SIGNATURES = {
+    "default": "cuMemAlloc",
+    "expandable": "cuMemMap",
+    "async": "cuMemAllocAsync",
+    "no-cache": "cuMemFree",
+}
+# The network is tiny, and so is the workspace that cuDNN asks PyTorch for.
+COSTS = {"workspace": 4}
+# The dearest first handles and first convolution that users report without eager loading.
+DEAR = {**COSTS, "context": 640, "convolution": 300, "handle": 10}
+
+
+def assert_trained(result):
+    assert result.stdout.count("step ") == 3, result
+    assert result.stdout.endswith("finished\n"), result
+
+
+@pytest.mark.parametrize("scenario", ["cached", "backward", "refilled"])
+def test_a_job_whose_cache_holds_the_card_trains(machine, scenario):
+    assert_trained(machine(**COSTS).assert_cured(job("torch_cnn", scenario), CUDNN_ERROR))
+
+
+@pytest.mark.parametrize(
+    "card",
+    [{**COSTS, "cards": 8192}, {**DEAR, "cards": 81920}],
+    ids=["8-GiB", "80-GiB-and-dear-libraries"],
+)
+def test_the_cure_holds_on_other_cards(machine, card):
+    assert_trained(machine(**card).assert_cured(job("torch_cnn", "cached"), CUDNN_ERROR))
+
+
+def test_expandable_segments_that_hold_the_card_still_train(machine):
+    command, env = job("torch_cnn", "cached"), ALLOCATORS["expandable"]
+    assert_trained(machine(**COSTS).assert_cured(command, CUDNN_ERROR, env=env))
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_a_job_that_makes_tensors_until_it_is_refused_trains(machine, allocator):
+    command, env = job("torch_cnn", "greedy"), ALLOCATORS[allocator]
+    result = machine(**COSTS).assert_cured(command, CUDNN_ERROR, env=env)
+    assert_trained(result)
+    assert result.calls(SIGNATURES[allocator]) > 10
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_a_job_with_room_is_unharmed(machine, allocator):
+    command, env = job("torch_cnn", "roomy"), ALLOCATORS[allocator]
+    assert_trained(machine(**COSTS).assert_unharmed(command, env=env))
+
+
+@pytest.mark.parametrize("allocator", ["default", "expandable", "async"])
+def test_empty_cache_gives_memory_back_at_once_however_often_it_is_called(machine, allocator):
+    card = machine()
+    process = card.start(job("torch_commands"), env=ALLOCATORS[allocator])
+
+    def held_after(command):
+        process.send(command)
+        process.expect("done")
+        return card.held_by(process)
+
+    held_after("take 2040")
+    idle = held_after("drop")
+    assert idle < 2 * GIB  # the context and the reserve
+    for _ in range(5):
+        assert held_after("take 2040") >= idle + 2040 * MIB
+        assert held_after("drop") == idle
+    assert process.wait().ok
+
+
+def test_torchrun_workers_share_one_limit_and_each_leaves_a_report(machine):
+    limit = 8 * GIB
+    card = machine(cards=24576, **COSTS)
+    # A file for a meeting place, and gloo on loopback: PyTorch's own store would listen everywhere.
+    torchrun = simulated(
+        "torchrun",
+        "--nproc-per-node=2",
+        "--local-addr=127.0.0.1",
+        "--rdzv-backend=c10d",
+        "--rdzv-conf=store_type=file",
+        f"--rdzv-endpoint={card.directory / 'rendezvous'}",
+        HERE / "jobs" / "torch_worker.py",
+    )
+    result = card.run(
+        torchrun,
+        settings={"LIMIT": "8G", "REPORT": card.directory / "report-%p.json"},
+        env={"GLOO_SOCKET_IFNAME": "lo", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": 1},
+        timeout=300,
+    )
+    assert result.ok, result
+    assert not result.messages, result
+
+    workers = [json.loads((card.directory / f"worker-{n}.json").read_text()) for n in (0, 1)]
+    assert [worker["total"] for worker in workers] == [limit, limit]
+    assert sum(worker["kept"] for worker in workers) > limit / 2
+    assert card.card()["peak"] <= limit
+
+    reports = [json.loads(path.read_text()) for path in card.directory.glob("report-*.json")]
+    by_pid = {report["process"]["pid"]: report for report in reports}
+    assert set(by_pid) == {worker["pid"] for worker in workers}
+    assert len({report["process"]["job"] for report in reports}) == 1
+    for worker in workers:
+        (seen,) = by_pid[worker["pid"]]["cards"]
+        assert seen["limit"]["size"] == limit
+        assert worker["kept"] <= seen["peak"] < worker["kept"] + 256 * MIB
