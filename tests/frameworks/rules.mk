@@ -12,6 +12,7 @@ $(STACK)/installed: tests/frameworks/requirements.txt $(if $(wildcard $(WHEELS)/
 	@mkdir -p $(STACK)/lib
 	@ln -sfn '$(FRAMEWORKS)' $(STACK)/venv
 	@ln -sfn '$(FRAMEWORKS)'/lib/python3*/site-packages/nvidia $(WHEELS)
+	@ln -sf ../nvidia/cuda_nvrtc/lib/libnvrtc.so.12 $(STACK)/lib/libnvrtc.so # for libgpuarray
 	@touch $@
 
 # The wheels are built for CUDA 12, whose structs and symbol names differ from 13's.
@@ -28,6 +29,15 @@ $(STACK)/stubs/%.names: $(STACK)/installed
 	@mkdir -p $(@D)
 	@nm -D --defined-only $(WHEELS)/*/lib/$* | sed -n 's/^[0-9a-f]* [TW] \([A-Za-z0-9_]*\).*/\1/p' | \
 	    grep -vx -e _init -e _fini >$@
+
+# The driver and NVML come in no wheel, so their names are read from their headers.
+$(STACK)/stubs/libcuda.so.1.names: $(STACK)/installed
+	@mkdir -p $(@D)
+	@grep -E 'CUDAAPI cu|define cu' $(WHEELS)/cuda_runtime/include/cuda.h | grep -oE '\<cu[A-Z]\w*' >$@
+
+$(STACK)/stubs/libnvidia-ml.so.1.names: $(STACK)/installed
+	@mkdir -p $(@D)
+	@grep DECLDIR $(WHEELS)/nvml_dev/include/nvml.h | grep -oE '\<nvml\w*\(' | tr -d '(' >$@
 
 # $(call with_stubs,NAME,MAJOR,OBJECTS): the stand-in, any extra bodies, and stubs for the rest.
 define with_stubs
@@ -47,7 +57,9 @@ $(eval $(call with_stubs,cusparse,12,$(call sim_objects,cusparse) $(SIM_EMBEDDED
 $(eval $(call with_stubs,curand,10,$(call sim_objects,curand) $(SIM_EMBEDDED)))
 $(eval $(call with_stubs,cufft,11,$(call sim_objects,cufft) $(SIM_EMBEDDED)))
 $(eval $(call with_stubs,nccl,2,$(call sim_objects,nccl) $(SIM_EMBEDDED)))
-$(STACK)/lib/libnccl.so.2: private SYMBOL_VERSION :=
+$(eval $(call with_stubs,cuda,1,$(SIM_DRIVER_OBJECTS)))
+$(eval $(call with_stubs,nvidia-ml,1,$(SIM_NVML_OBJECTS)))
+$(addprefix $(STACK)/lib/,libnccl.so.2 libcuda.so.1 libnvidia-ml.so.1): private SYMBOL_VERSION :=
 
 $(STACK)/lib/libcudnn_graph.so.9: $(BUILD)/sim/libcudnn_graph.so.9 $(STACK)/installed
 	@cp $< $@
