@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
@@ -19,7 +20,7 @@
 typedef void *dlsym_function(void *handle, const char *name);
 
 /* Asking by version skips every preloaded dlsym, since those have none. */
-LOADER_EARLY static void *glibc_next(const char *name)
+LOADER_EARLY static void *glibc_symbol(void *handle, const char *name)
 {
     static dlsym_function *_Atomic known;
     dlsym_function *glibc_dlsym = atomic_load_explicit(&known, memory_order_relaxed);
@@ -28,7 +29,7 @@ LOADER_EARLY static void *glibc_next(const char *name)
         atomic_store_explicit(&known, glibc_dlsym, memory_order_relaxed);
     }
     /* Not a tail call: RTLD_NEXT counts from the return address, which must be ours. */
-    void *volatile found = glibc_dlsym(RTLD_NEXT, name);
+    void *volatile found = glibc_dlsym(handle, name);
     return found;
 }
 
@@ -37,7 +38,7 @@ LOADER_EARLY void *loader_next_dlsym(void)
     static void *_Atomic known;
     void *next = atomic_load_explicit(&known, memory_order_relaxed);
     if (!next) {
-        next = glibc_next("dlsym");
+        next = glibc_symbol(RTLD_NEXT, "dlsym");
         atomic_store_explicit(&known, next, memory_order_relaxed);
     }
     return next;
@@ -45,16 +46,26 @@ LOADER_EARLY void *loader_next_dlsym(void)
 
 void *loader_symbol(void *handle, const char *name)
 {
-    void *found = handle == RTLD_NEXT ? glibc_next(name)
+    void *found = handle == RTLD_NEXT ? glibc_symbol(RTLD_NEXT, name)
                                       : ((dlsym_function *)loader_next_dlsym())(handle, name);
     if (!found)
         dlerror();
     return found;
 }
 
+bool loader_is_in_front(const void *function, const char *name)
+{
+    return function == glibc_symbol(RTLD_DEFAULT, name);
+}
+
 void loader_fail(const char *name)
 {
-    glibc_next(name);
+    glibc_symbol(RTLD_NEXT, name);
+}
+
+int loader_close(void *handle)
+{
+    return ((int (*)(void *))glibc_symbol(RTLD_NEXT, "dlclose"))(handle);
 }
 
 static void *symbol_in(const char *path, const char *name)
@@ -65,14 +76,48 @@ static void *symbol_in(const char *path, const char *name)
         return NULL;
     }
     void *found = loader_symbol(handle, name);
-    /* Straight to the next dlclose: the shim's would take this for a library leaving. */
-    ((int (*)(void *))glibc_next("dlclose"))(handle);
+    loader_close(handle);
     return loader_is_shim(found) ? NULL : found;
 }
 
 void *loader_sibling(const void *code, const char *name)
 {
     return symbol_in(loader_path(code), name);
+}
+
+/* A child forked during dl_iterate_phdr inherits its lock for ever, so fork waits for our walks. */
+static pthread_rwlock_t walks = PTHREAD_RWLOCK_INITIALIZER;
+
+static void stop_walks(void)
+{
+    pthread_rwlock_wrlock(&walks);
+}
+
+static void resume_walks(void)
+{
+    pthread_rwlock_unlock(&walks);
+}
+
+static void reset_walks(void)
+{
+    pthread_rwlock_init(&walks, NULL);
+}
+
+static void guard_fork(void)
+{
+    pthread_atfork(stop_walks, resume_walks, reset_walks);
+}
+
+static int walk(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_fork);
+    /* This fails if a later fork handler of the forking thread has brought us here. */
+    bool locked = pthread_rwlock_rdlock(&walks) == 0;
+    int result = dl_iterate_phdr(visit, data);
+    if (locked)
+        pthread_rwlock_unlock(&walks);
+    return result;
 }
 
 struct nth_path {
@@ -99,7 +144,7 @@ void *loader_anywhere(const char *name)
     struct nth_path nth;
     for (size_t index = 0;; index++) {
         nth.skip = index;
-        if (!dl_iterate_phdr(copy_nth_path, &nth))
+        if (!walk(copy_nth_path, &nth))
             return NULL;
         void *found = symbol_in(nth.path, name);
         if (found)
@@ -160,7 +205,7 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data
 bool loader_object_of(const void *code, struct loader_object *object)
 {
     struct search search = {(uintptr_t)code, object};
-    return dl_iterate_phdr(describe_if_holder, &search) != 0;
+    return walk(describe_if_holder, &search) != 0;
 }
 
 const char *loader_path(const void *code)
@@ -184,7 +229,7 @@ static int path_contains(struct dl_phdr_info *info, size_t size, void *part)
 
 bool loader_has(const char *part)
 {
-    return dl_iterate_phdr(path_contains, (void *)part) != 0;
+    return walk(path_contains, (void *)part) != 0;
 }
 
 bool loader_file_starts(const char *path, const char *prefix)

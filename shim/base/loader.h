@@ -26,12 +26,19 @@ void *loader_next_dlsym(void);
 /* dlsym without the shim. RTLD_NEXT means the global scope after the shim. */
 void *loader_symbol(void *handle, const char *name);
 
+/* dlclose without the shim. */
+int loader_close(void *handle);
+
 /* Looks `name` up in the object that holds `code` and in its dependencies, even if they were
  * loaded RTLD_LOCAL. NULL for the executable, whose scope is the global one. */
 void *loader_sibling(const void *code, const char *name);
 
 /* Looks `name` up in every loaded object but the shim, in the order of loading. */
 void *loader_anywhere(const char *name);
+
+/* Whether `function` is the first definition in the global scope of `name`, which the shim exports.
+ */
+bool loader_is_in_front(const void *function, const char *name);
 
 /* Leaves the error for dlerror that a look-up of `name` leaves when it finds nothing. */
 void loader_fail(const char *name);

@@ -1,0 +1,68 @@
+#include "shim/hooks/binding.h"
+
+#include "shim/base/driver.h"
+#include "shim/base/loader.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+_Thread_local struct bindings thread_bindings __attribute__((tls_model("initial-exec")));
+atomic_uint binding_generation;
+void *_Atomic driver_bindings[HOOK_COUNT];
+
+/* NVIDIA's libraries give all their symbols one version, named after the major release. */
+static bool versions_differ(const void *one, const void *other)
+{
+    struct loader_object a;
+    struct loader_object b;
+    return loader_object_of(one, &a) && loader_object_of(other, &b) && a.version && b.version &&
+           strcmp(a.version, b.version) != 0;
+}
+
+void *binding_resolve(enum hook_id id, const void *caller)
+{
+    /* As the loader does: the global scope first, then the caller's own dependencies, except that
+     * a definition of another version than the caller was linked with does not count. */
+    void *global = loader_symbol(RTLD_NEXT, hooks[id].symbol);
+    void *own = loader_sibling(caller, hooks[id].symbol);
+    return !global || (own && versions_differ(global, own)) ? own : global;
+}
+
+void binding_forget(void)
+{
+    binding_generation++;
+}
+
+const struct binding *binding_learn(enum hook_id id, const void *caller)
+{
+    unsigned generation = binding_generation;
+    /* Generated code is in no object. */
+    struct loader_object object = {(uintptr_t)caller, (uintptr_t)caller + 1, "", NULL};
+    loader_object_of(caller, &object);
+    struct binding binding = {object.start, object.end - object.start, NULL, id,
+                              library_of_path(object.path)};
+    if (id != HOOK_COUNT) {
+        binding.real = binding_resolve(id, caller);
+        /* After a tail call, or in a plug-in that borrows its parent's scope, the return address
+         * says nothing of where the function is. */
+        if (!binding.real)
+            binding.real = loader_anywhere(hooks[id].symbol);
+        if (!binding.real)
+            binding.size = 0; /* ask again next time */
+    }
+
+    struct bindings *bindings = &thread_bindings;
+    if (bindings->generation != generation)
+        *bindings = (struct bindings){.generation = generation};
+    struct binding *place = &bindings->known[bindings->oldest];
+    bindings->oldest = (bindings->oldest + 1) % BINDINGS;
+    *place = binding;
+    return place;
+}
+
+void *binding_learn_driver(enum hook_id id)
+{
+    void *real = driver_symbol(hooks[id].symbol);
+    driver_bindings[id] = real;
+    return real;
+}

@@ -1,0 +1,42 @@
+/* Hooks on cuDNN's workspace queries, where bad descriptors are first noticed. */
+#include "shim/hooks/cudnn_describe.h"
+#include "shim/hooks/kinds.h"
+
+typedef int query_function(void *, void *, void *, void *, void *, int, size_t *);
+
+/* Where the input, the filter and the output are among the four descriptors of a query. The
+ * convolution is always the third. */
+struct order {
+    int input, filter, output;
+};
+
+static int query(query_function *real, const struct call *call, struct order order, void *handle,
+                 void *const given[4], int algorithm, size_t *size)
+{
+    struct origin origin = origin_of_library_call(call);
+    tell_enter(&origin);
+    int status = real(handle, given[0], given[1], given[2], given[3], algorithm, size);
+    if (status == 0) {
+        explain_query_succeeded();
+    } else if (explain_is_bad_param(status)) {
+        struct convolution descriptors = cudnn_describe(
+            call->real, given[order.input], given[order.filter], given[2], given[order.output]);
+        tell_query_failure(&origin, status, &descriptors);
+    } else {
+        tell_query_failure(&origin, status, NULL);
+    }
+    tell_leave();
+    return status;
+}
+
+#define QUERY(name, input, filter, output)                                                  \
+    int name(query_function *real, const struct call *call, void *handle, void *a, void *b, \
+             void *c, void *d, int algorithm, size_t *size)                                 \
+    {                                                                                       \
+        return query(real, call, (struct order){input, filter, output}, handle,             \
+                     (void *[]){a, b, c, d}, algorithm, size);                              \
+    }
+
+QUERY(on_forward_query, 0, 1, 3)
+QUERY(on_backward_data_query, 3, 0, 1)
+QUERY(on_backward_filter_query, 0, 3, 1)

@@ -1,0 +1,179 @@
+/* What each kind of hook in table.def does. A kind takes the real function, the call and the call's
+ * arguments. It only translates, and leaves every decision to shim/policy.
+ *
+ * A kind that serves functions of many signatures is a macro. */
+#pragma once
+
+#include "pool/pool.h"
+#include "shim/hooks/binding.h"
+#include "shim/policy/allocate.h"
+#include "shim/policy/capture.h"
+#include "shim/policy/follow.h"
+#include "shim/policy/room.h"
+#include "shim/policy/tell.h"
+#include "shim/report/explain.h"
+
+#include <cuda.h>
+
+struct call {
+    const char *name;
+    const void *caller;
+    const void *real;
+    enum library library; /* that the function is in */
+};
+
+/* Whose a driver call is: a library's inside its constructor or from its code, else the job's. */
+static inline struct origin origin_of_driver_call(const struct call *call)
+{
+    if (this_thread.constructing)
+        return (struct origin){call->name, this_thread.outer->library, this_thread.outer->code};
+    const void *caller = this_thread.runtime_caller ? this_thread.runtime_caller : call->caller;
+    return (struct origin){call->name, binding_library(caller), caller};
+}
+
+static inline struct origin origin_of_library_call(const struct call *call)
+{
+    return (struct origin){call->name, call->library, call->real};
+}
+
+/* A request for `size` bytes on the current device. */
+static inline struct allocation allocation_of(const struct call *call, size_t size,
+                                              CUresult (*attempt)(struct allocation *))
+{
+    return (struct allocation){origin_of_driver_call(call), size, pool_round(size), DEVICE_CURRENT,
+                               .attempt = attempt};
+}
+
+#define FIRST(first, ...) first
+
+/* Declares a kind for the driver's functions that take these parameters. */
+#define KIND(name, ...) \
+    CUresult name(CUresult (*real)(__VA_ARGS__), const struct call *, __VA_ARGS__)
+
+/* proc_address.c */
+KIND(on_get_proc_address, const char *, void **, int, cuuint64_t);
+KIND(on_get_proc_address_v2, const char *, void **, int, cuuint64_t, void *);
+
+/* memory.c */
+KIND(on_alloc, CUdeviceptr *, size_t);
+KIND(on_alloc_pitch, CUdeviceptr *, size_t *, size_t, size_t, unsigned);
+KIND(on_alloc_managed, CUdeviceptr *, size_t, unsigned);
+KIND(on_free, CUdeviceptr);
+KIND(on_create, CUmemGenericAllocationHandle *, size_t, const CUmemAllocationProp *,
+     unsigned long long);
+KIND(on_retain, CUmemGenericAllocationHandle *, void *);
+KIND(on_map, CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long);
+KIND(on_unmap, CUdeviceptr, size_t);
+int on_runtime_alloc(int (*real)(void **, size_t), const struct call *, void **, size_t);
+
+/* arrays.c */
+KIND(on_array, CUarray *, const CUDA_ARRAY_DESCRIPTOR *);
+KIND(on_array_3d, CUarray *, const CUDA_ARRAY3D_DESCRIPTOR *);
+KIND(on_mipmap, CUmipmappedArray *, const CUDA_ARRAY3D_DESCRIPTOR *, unsigned);
+
+/* stream_ordered.c */
+KIND(on_alloc_async, CUdeviceptr *, size_t, CUstream);
+KIND(on_alloc_from_pool, CUdeviceptr *, size_t, CUmemoryPool, CUstream);
+KIND(on_free_async, CUdeviceptr, CUstream);
+KIND(on_pool_create, CUmemoryPool *, const CUmemPoolProps *);
+KIND(on_pool_trim, CUmemoryPool, size_t);
+KIND(on_pool_destroy, CUmemoryPool);
+
+/* pointers.c */
+KIND(on_memory_info, size_t *, size_t *);
+KIND(on_device_total, size_t *, CUdevice);
+KIND(on_address_range, CUdeviceptr *, size_t *, CUdeviceptr);
+KIND(on_get_attribute, void *, CUpointer_attribute, CUdeviceptr);
+KIND(on_get_attributes, unsigned, CUpointer_attribute *, void **, CUdeviceptr);
+KIND(on_set_attribute, const void *, CUpointer_attribute, CUdeviceptr);
+KIND(on_export_ipc, CUipcMemHandle *, CUdeviceptr);
+KIND(on_export_range, void *, CUdeviceptr, size_t, int, unsigned long long);
+
+/* contexts.c */
+KIND(on_peer_access, CUcontext, unsigned);
+KIND(on_green_context, void **, void *, CUdevice, unsigned);
+KIND(on_context_destroy, CUcontext);
+KIND(on_context_detach, CUcontext);
+KIND(on_primary_release, CUdevice);
+KIND(on_primary_reset, CUdevice);
+KIND(on_stream_destroy, CUstream);
+KIND(on_capture_end, CUstream, CUgraph *);
+
+/* cudnn_queries.c. The descriptors come in a different order in each. */
+#define QUERY_KIND(name)                                                         \
+    int name(int (*real)(void *, void *, void *, void *, void *, int, size_t *), \
+             const struct call *, void *, void *, void *, void *, void *, int, size_t *)
+QUERY_KIND(on_forward_query);
+QUERY_KIND(on_backward_data_query);
+QUERY_KIND(on_backward_filter_query);
+
+/* The driver's own hook decides what becomes of the pointer, whoever frees it. */
+#define on_runtime_free(real, call, pointer) ((void)(call), real(pointer))
+
+#define on_capture_begin(real, call, ...)                             \
+    __extension__({                                                   \
+        (void)(call);                                                 \
+        capture_prepare();                                            \
+        CUresult status = real(__VA_ARGS__);                          \
+        capture_begun(FIRST(__VA_ARGS__, 0), status == CUDA_SUCCESS); \
+        status;                                                       \
+    })
+
+#define ENDS_HOLDING(kind, real, call, thing)                                          \
+    __extension__({                                                                    \
+        (void)(call);                                                                  \
+        struct followed followed = follow_find(holding_key(kind, (uintptr_t)(thing))); \
+        __auto_type status = real(thing);                                              \
+        if (status == 0)                                                               \
+            follow_drop(followed);                                                     \
+        status;                                                                        \
+    })
+
+#define on_array_destroy(real, call, array) ENDS_HOLDING(HOLDING_ARRAY, real, call, array)
+#define on_release(real, call, handle) ENDS_HOLDING(HOLDING_PHYSICAL, real, call, handle)
+int on_destructor(int (*real)(void *), const struct call *call, void *handle); /* memory.c */
+
+/* On running out of memory: make room, and call once more if that is `safe`. */
+#define REPEAT_IF(safe, real, call, ...)                               \
+    __extension__({                                                    \
+        CUresult status = real(__VA_ARGS__);                           \
+        if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) { \
+            struct origin origin = origin_of_driver_call(call);        \
+            if (safe) {                                                \
+                struct room room;                                      \
+                rescue_begin(&room, &origin, DEVICE_CURRENT);          \
+                status = real(__VA_ARGS__);                            \
+                rescue_end(&room, status, 0);                          \
+            } else {                                                   \
+                tell_starved(&origin, 0);                              \
+            }                                                          \
+        }                                                              \
+        status;                                                        \
+    })
+
+#define on_repeatable(...) REPEAT_IF(true, __VA_ARGS__)
+/* A failed launch has invalidated its capture. */
+#define on_launch(...) REPEAT_IF(!process.captures, __VA_ARGS__)
+
+#define on_constructor(real, call, ...)                      \
+    __extension__({                                          \
+        struct origin origin = origin_of_library_call(call); \
+        struct room room;                                    \
+        handle_begin(&room, &origin);                        \
+        int status = real(__VA_ARGS__);                      \
+        handle_end(&room, status, FIRST(__VA_ARGS__, 0));    \
+        status;                                              \
+    })
+
+#define on_convolution(real, call, ...)                      \
+    __extension__({                                          \
+        struct origin origin = origin_of_library_call(call); \
+        tell_enter(&origin);                                 \
+        int status = real(__VA_ARGS__);                      \
+        if (status == 0)                                     \
+            explain_convolution_succeeded();                 \
+        else                                                 \
+            tell_convolution_failure(&origin, status);       \
+        tell_leave();                                        \
+        status;                                              \
+    })

@@ -1,0 +1,86 @@
+/* Hooks on the driver's stream-ordered pools. */
+#include "shim/hooks/kinds.h"
+#include "shim/policy/release.h"
+
+struct ordered_call {
+    struct allocation allocation;
+    CUresult (*from_current)(CUdeviceptr *, size_t, CUstream);
+    CUresult (*from_pool)(CUdeviceptr *, size_t, CUmemoryPool, CUstream);
+    CUdeviceptr *address;
+    CUmemoryPool pool;
+    CUstream stream;
+};
+
+static CUresult attempt_ordered(struct allocation *allocation)
+{
+    const struct ordered_call *o = (struct ordered_call *)allocation;
+    return o->from_current ? o->from_current(o->address, allocation->asked, o->stream)
+                           : o->from_pool(o->address, allocation->asked, o->pool, o->stream);
+}
+
+CUresult on_alloc_async(CUresult (*real)(CUdeviceptr *, size_t, CUstream), const struct call *call,
+                        CUdeviceptr *address, size_t size, CUstream stream)
+{
+    this_thread.reached = true;
+    if (!address || !size)
+        return real(address, size, stream);
+    struct ordered_call ordered = {
+        allocation_of(call, size, attempt_ordered), real, NULL, address, NULL, stream,
+    };
+    return allocate_ordered(&ordered.allocation, NULL);
+}
+
+CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool, CUstream),
+                            const struct call *call, CUdeviceptr *address, size_t size,
+                            CUmemoryPool pool, CUstream stream)
+{
+    this_thread.reached = true;
+    if (!address || !size || !pool)
+        return real(address, size, pool, stream);
+    struct ordered_call ordered = {
+        allocation_of(call, size, attempt_ordered), NULL, real, address, pool, stream,
+    };
+    return allocate_ordered(&ordered.allocation, pool);
+}
+
+CUresult on_free_async(CUresult (*real)(CUdeviceptr, CUstream), const struct call *call,
+                       CUdeviceptr address, CUstream stream)
+{
+    (void)call;
+    if (!address)
+        return real(address, stream);
+    return release_pointer(&(struct freeing){.later = real, .stream = stream}, address);
+}
+
+CUresult on_pool_create(CUresult (*real)(CUmemoryPool *, const CUmemPoolProps *),
+                        const struct call *call, CUmemoryPool *pool,
+                        const CUmemPoolProps *properties)
+{
+    (void)call;
+    CUresult status = real(pool, properties);
+    if (status != CUDA_SUCCESS)
+        return status;
+    if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED)
+        process.has_managed = true;
+    else if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
+        allocate_pool_made(*pool, properties->location.id);
+    return status;
+}
+
+CUresult on_pool_trim(CUresult (*real)(CUmemoryPool, size_t), const struct call *call,
+                      CUmemoryPool pool, size_t keep)
+{
+    (void)call;
+    CUresult status = real(pool, keep);
+    allocate_pool_shrunk();
+    return status;
+}
+
+CUresult on_pool_destroy(CUresult (*real)(CUmemoryPool), const struct call *call, CUmemoryPool pool)
+{
+    (void)call;
+    allocate_pool_ending(pool);
+    CUresult status = real(pool);
+    allocate_pool_shrunk();
+    return status;
+}

@@ -1,0 +1,78 @@
+/* The wrappers and exports, made from table.def. Each hook has one body, entered through its
+ * export or through the wrapper of a slot. */
+#include "shim/base/log.h"
+#include "shim/hooks/binding.h"
+#include "shim/hooks/kinds.h"
+#include "shim/hooks/parameters.h"
+#include "shim/hooks/table.h"
+#include "shim/policy/process.h"
+
+/* For an export that is called though nothing defines the function, as by a weak reference. */
+__attribute__((cold)) static int missing(enum hook_id id)
+{
+    enum { LIBRARY_NOT_INITIALIZED = 1 };
+    log_warn_once("%s was called, but no loaded library has it.", hooks[id].symbol);
+    return hooks[id].library ? LIBRARY_NOT_INITIALIZED : CUDA_ERROR_NOT_SUPPORTED;
+}
+
+#define CALLER __builtin_return_address(0)
+
+/* The driver's calls do not nest, so one that arrives during another comes from a second preload
+ * and is forwarded. The runtime and the libraries call the driver, and each other. */
+#define DRIVER(...) true
+#define PER_THREAD(...) true
+#define RUNTIME false
+#define IN(library) false
+
+#define BODY(id, name, is_drivers, kind, ...)                                           \
+    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),       \
+                            const void *caller)                                         \
+    {                                                                                   \
+        if (!process_intercepts(is_drivers))                                            \
+            return real(ARGUMENTS(__VA_ARGS__));                                        \
+        const struct call call = {name, caller, (const void *)real, hooks[id].library}; \
+        this_thread.inside += (is_drivers);                                             \
+        STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                      \
+        this_thread.inside -= (is_drivers);                                             \
+        return result;                                                                  \
+    }
+
+#define SLOT(id, n, ...)                                                       \
+    static STATUS slot##n##_##id(PARAMETERS(__VA_ARGS__))                      \
+    {                                                                          \
+        return body_##id(ARGUMENTS(__VA_ARGS__), hook_targets[id][n], CALLER); \
+    }
+
+/* Named by a label, because cuda.h has macros for many of these names. */
+#define EXPORT(id, name, is_drivers, ...)                                                    \
+    __attribute__((visibility("default"))) STATUS export_##id(__VA_ARGS__) __asm__(name);    \
+    STATUS export_##id(PARAMETERS(__VA_ARGS__))                                              \
+    {                                                                                        \
+        void *real = (is_drivers) ? binding_of_driver(id) : binding_of_caller(id, CALLER);   \
+        return real ? body_##id(ARGUMENTS(__VA_ARGS__), real, CALLER) : (STATUS)missing(id); \
+    }
+
+#define WRAPPERS(id, name, is_drivers, kind, ...) \
+    BODY(id, name, is_drivers, kind, __VA_ARGS__) \
+    SLOT(id, 0, __VA_ARGS__)                      \
+    SLOT(id, 1, __VA_ARGS__)                      \
+    SLOT(id, 2, __VA_ARGS__)                      \
+    SLOT(id, 3, __VA_ARGS__)                      \
+    EXPORT(id, name, is_drivers, __VA_ARGS__)
+
+#define HOOK(symbol, home, ...) WRAPPERS(HOOK_##symbol, #symbol, home, __VA_ARGS__)
+#include "shim/hooks/table.def"
+
+/* A switch, where a table of pointers would have to be relocated as each process starts. */
+void *hook_wrapper(enum hook_id id, int slot)
+{
+    switch (id) {
+#define HOOK(symbol, ...)                                                                          \
+    case HOOK_##symbol:                                                                            \
+        return (void *[HOOK_SLOTS]){slot0_HOOK_##symbol, slot1_HOOK_##symbol, slot2_HOOK_##symbol, \
+                                    slot3_HOOK_##symbol}[slot];
+#include "shim/hooks/table.def"
+    default:
+        return NULL;
+    }
+}

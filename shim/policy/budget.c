@@ -1,0 +1,121 @@
+#include "shim/policy/budget.h"
+
+/* cuDNN's first handle with eager loading; and both first handles with a first convolution. */
+#define RESERVE_LEAST (256 * MiB)
+#define RESERVE_MOST GiB
+
+/* A context and a desktop. Beyond it the cause is a neighbour, who may leave; and jobs that each
+ * take a fraction of total mean a fraction of the card. */
+#define TAKEN_MOST GiB
+
+size_t budget_default_reserve(size_t total)
+{
+    return most(RESERVE_LEAST, least(total / 8, RESERVE_MOST));
+}
+
+static size_t shown_total(const struct budget *budget)
+{
+    size_t total = budget->terms.total;
+    if (budget->terms.total_mode == TOTAL_REAL)
+        return total;
+    size_t hidden = budget->taken;
+    /* An allocator that retries grows on demand, and is not sized by total. */
+    if (budget->terms.total_mode == TOTAL_AUTO)
+        hidden = budget->terms.retries ? 0 : least(hidden, least(total / 4, TAKEN_MOST));
+    /* Never 0: jobs divide by it. */
+    return most(whole_grains(minus(total, budget->size + hidden)), BUDGET_GRAIN);
+}
+
+void budget_start(struct budget *budget, struct budget_terms terms, size_t spare, size_t live)
+{
+    *budget = (struct budget){.terms = terms, .taken = minus(terms.total, spare + live)};
+    budget_update(budget, spare, live);
+    budget->shown_total = shown_total(budget);
+}
+
+void budget_update(struct budget *budget, size_t spare, size_t live)
+{
+    budget->spare = spare;
+    budget->live = live;
+    /* The peak of a cache says nothing of what the job needs. */
+    budget->peak = budget->terms.retries ? live : most(budget->peak, live);
+    budget->size = least(budget->terms.wanted, (spare + live) / 2);
+    /* Refill only from above the job's peak, so that it can always get back there. */
+    size_t refill = least(budget->size, minus(spare + live, budget->peak));
+    budget->owed = least(spare, most(budget->owed, refill));
+}
+
+void budget_note_peak(struct budget *budget, size_t live)
+{
+    budget->peak = most(budget->peak, live);
+}
+
+size_t budget_offer(const struct budget *budget)
+{
+    return most(budget->spare - budget->owed, least(budget->spare, budget->peak - budget->live));
+}
+
+size_t budget_shown_free(const struct budget *budget, size_t extra)
+{
+    return least(whole_grains(budget_offer(budget) + extra), budget->shown_total);
+}
+
+static bool is_retry(const struct budget *budget, struct ask ask)
+{
+    return ask.asked == budget->refused && ask.now_ms - budget->refused_ms <= BUDGET_RETRY_MS;
+}
+
+/* Later handles are small; the first ones are not. */
+static size_t never_lent(const struct budget *budget)
+{
+    return budget->has_handle ? budget->size / 4 : budget->size / 2;
+}
+
+enum verdict budget_judge(struct budget *budget, struct ask ask)
+{
+    if (ask.bytes <= budget_offer(budget))
+        return VERDICT_GRANT;
+    if (is_retry(budget, ask)) {
+        budget->terms.retries = true;
+        budget->lending = true;
+    }
+    enum lend_mode mode = budget->terms.lend_mode;
+    bool may_borrow =
+        mode == LEND_ALWAYS || (mode == LEND_RETRY && (budget->lending || ask.last_chance));
+    if (may_borrow && ask.bytes <= minus(budget->spare, never_lent(budget)))
+        return VERDICT_LEND;
+    return VERDICT_REFUSE;
+}
+
+void budget_refused(struct budget *budget, struct ask ask)
+{
+    budget->refused = ask.asked;
+    budget->refused_ms = ask.now_ms;
+    /* Otherwise a hopeless retry would leave the reserve open to a cache that grows on. */
+    budget->lending = false;
+}
+
+size_t budget_to_hold(const struct budget *budget)
+{
+    /* The driver has needs that no hook sees, so half is left free rather than held. */
+    size_t half = budget->owed / 2;
+    return least(budget->owed, most(half, budget->spare - half));
+}
+
+size_t budget_to_keep(const struct budget *budget, size_t held, size_t bytes)
+{
+    struct budget after = *budget;
+    budget_update(&after, minus(budget->spare, bytes), budget->live + bytes);
+    /* Make up for the job's own growth and no more: the rest would go to a neighbour. */
+    return least(held, least(after.owed, most(budget_to_hold(&after), minus(held, bytes))));
+}
+
+bool budget_is_tight(const struct budget *budget, size_t free, size_t bytes)
+{
+    return free < bytes + budget->owed / 2;
+}
+
+size_t budget_to_retake(const struct budget *budget, size_t free_before)
+{
+    return least(budget->owed, minus(budget->spare, least(free_before, budget->owed / 2)));
+}

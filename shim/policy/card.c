@@ -1,0 +1,93 @@
+/* Making cards, and waiting on them. The figures are in card_figures.c. */
+#include "shim/policy/card.h"
+
+#include "shim/policy/process.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+/* By then the call waited for is deep in the driver, which orders it with the caller's. */
+enum { AWAIT_SECONDS = 5 };
+
+static struct card *_Atomic cards;
+
+struct card *cards_first(void)
+{
+    return cards;
+}
+
+static bool describe(struct card *card)
+{
+    if (driver.device_total(&card->total, card->device) != CUDA_SUCCESS)
+        return false;
+    driver.device_name(card->name, sizeof card->name - 1, card->device);
+    /* The slices of a MIG card differ only in the newer call's answer. */
+    if ((!driver.device_slice_uuid ||
+         driver.device_slice_uuid(&card->uuid, card->device) != CUDA_SUCCESS) &&
+        driver.device_uuid)
+        driver.device_uuid(&card->uuid, card->device);
+    int integrated = 0;
+    driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
+    card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */
+    card->limit = least(size_resolve(settings()->limit, card->total, 0), card->total);
+    return true;
+}
+
+static struct card *make(CUdevice device)
+{
+    struct card *card = calloc(1, sizeof *card);
+    if (!card)
+        return NULL;
+    card->device = device;
+    if (!describe(card)) {
+        free(card);
+        return NULL;
+    }
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&card->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&card->lock, NULL);
+    return card;
+}
+
+struct card *card_of(CUdevice device)
+{
+    if (device < 0 || device >= CARDS_MOST || !driver_ready())
+        return NULL;
+    struct card *made = NULL;
+    struct card *first = cards;
+    do {
+        for (struct card *card = first; card; card = card->next)
+            if (card->device == device) {
+                free(made);
+                return card;
+            }
+        if (!made && !(made = make(device)))
+            return NULL;
+        made->next = first;
+        process.has_cards = true;
+    } while (!atomic_compare_exchange_strong(&cards, &first, made));
+    process_watch_exit();
+    return made;
+}
+
+void card_await(struct card *card, const unsigned *count)
+{
+    if (!*count)
+        return;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += AWAIT_SECONDS;
+    /* A thread cancelled here would end with the lock held. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    card->waiters++;
+    while (*count && pthread_cond_timedwait(&card->changed, &card->lock, &deadline) != ETIMEDOUT)
+        continue;
+    card->waiters--;
+    pthread_setcancelstate(cancel_state, NULL);
+}
