@@ -41,7 +41,10 @@ CUfunction work_load(const char *ptx, const char *name)
 CUfunction work_load_hungry(size_t size)
 {
     char ptx[KERNELS_TEXT_SIZE];
-    return work_load(kernels_hungry(ptx, size, card_resident_threads()), "hungry");
+    size_t threads = card_resident_threads();
+    size_t stack = 0; /* each thread has this much already */
+    DRIVER(cuCtxGetLimit, &stack, CU_LIMIT_STACK_SIZE);
+    return work_load(kernels_hungry(ptx, size + stack * threads, threads), "hungry");
 }
 
 CUresult work_try_launch(CUfunction kernel, CUstream stream, void **arguments)
