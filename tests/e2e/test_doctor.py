@@ -1,6 +1,5 @@
 """`cuheadroom doctor`, on simulated machines that are well and that are not."""
 
-import ctypes.util
 import os
 import re
 import shutil
@@ -63,9 +62,12 @@ def test_another_copy_in_ld_preload_is_pointed_out(machine):
     doctor.expect("WARN", "preload", f"{re.escape(str(LIBRARY))}, which may be another copy")
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="this machine has a driver")
 def test_with_no_driver_it_says_that_there_is_no_gpu(machine):
-    doctor = Diagnosis(machine(), env={"LD_LIBRARY_PATH": None})
+    host = machine()
+    bare = {"shim": False, "env": {"LD_LIBRARY_PATH": None}}
+    if host.run([sys.executable, "-c", "import ctypes; ctypes.CDLL('libcuda.so.1')"], **bare).ok:
+        pytest.skip("this machine has a driver")
+    doctor = Diagnosis(host, **bare)
     assert not doctor.active
     doctor.expect("ok", "library", "libcuheadroom.so")
     doctor.expect("FAIL", "driver", "no GPU")

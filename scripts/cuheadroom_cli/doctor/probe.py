@@ -11,7 +11,6 @@ import json
 import os
 import resource
 import sys
-import uuid
 from collections.abc import Callable
 from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 
@@ -70,6 +69,8 @@ def number(function: Callable[..., int], *before: int) -> int | None:
 
 def free_bytes(identity: bytes) -> int | None:
     """By NVML, which needs no context. Without it, and for a MIG slice, there is no telling."""
+    import uuid  # slow to import, and most questions do without it
+
     with contextlib.suppress(OSError, AttributeError):
         nvml = CDLL("libnvidia-ml.so.1")
         device, memory = c_void_p(), (c_uint64 * 3)()  # total, free, used
