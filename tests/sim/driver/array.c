@@ -79,7 +79,8 @@ CUresult cuArrayCreate_v2(CUarray *array, const CUDA_ARRAY_DESCRIPTOR *flat)
 {
     ENTER(cuArrayCreate_v2, NEEDS_CONTEXT);
     REQUIRE(flat);
-    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0};
+    CUDA_ARRAY3D_DESCRIPTOR shape = {flat->Width,  flat->Height,      0,
+                                     flat->Format, flat->NumChannels, 0};
     return create(call.context, OBJECT_ARRAY, array, &shape, 1);
 }
 

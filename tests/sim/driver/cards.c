@@ -98,7 +98,8 @@ static size_t firm_at_most(int card)
     return sum;
 }
 
-/* Reads each seat twice, so that memory passing from one process to another is not counted twice. */
+/* Reads each seat twice, so that memory passing from one process to another is not counted twice.
+ */
 static size_t firm(int card)
 {
     size_t first[MAX_SEATS];
@@ -160,7 +161,9 @@ static size_t free_without(int card, const struct seat *ignored)
 size_t cards_set_evictable(int card, size_t bytes)
 {
     size_t room = free_without(card, own);
-    return own->evictable[card] = bytes < room ? bytes : room;
+    size_t fits = bytes < room ? bytes : room;
+    own->evictable[card] = fits;
+    return fits;
 }
 
 size_t cards_free(int card)

@@ -36,16 +36,16 @@ static CUresult copy(CUcontext current, CUdeviceptr to, CUdeviceptr from, size_t
 }
 
 /* A copy's two entry points. `To` and `From` are the types of its addresses. */
-#define COPY(now, later, To, From, rules) \
-    CUresult now(To to, From from, size_t bytes) \
-    { \
-        ENTER(now, NEEDS_CONTEXT); \
-        return copy(call.context, (uintptr_t)to, (uintptr_t)from, bytes, NULL, \
-                    (rules) | SYNCHRONOUS); \
-    } \
-    CUresult later(To to, From from, size_t bytes, CUstream stream) \
-    { \
-        ENTER(later, NEEDS_LOCK); \
+#define COPY(now, later, To, From, rules)                                                \
+    CUresult now(To to, From from, size_t bytes)                                         \
+    {                                                                                    \
+        ENTER(now, NEEDS_CONTEXT);                                                       \
+        return copy(call.context, (uintptr_t)to, (uintptr_t)from, bytes, NULL,           \
+                    (rules) | SYNCHRONOUS);                                              \
+    }                                                                                    \
+    CUresult later(To to, From from, size_t bytes, CUstream stream)                      \
+    {                                                                                    \
+        ENTER(later, NEEDS_LOCK);                                                        \
         return copy(call.context, (uintptr_t)to, (uintptr_t)from, bytes, stream, rules); \
     }
 
@@ -77,16 +77,16 @@ static CUresult set(CUcontext current, CUdeviceptr to, uint32_t value, uint32_t 
 }
 
 /* Even the form without a stream returns before it has run, as the real one does. */
-#define SET(now, later, Value) \
-    CUresult now(CUdeviceptr to, Value value, size_t count) \
-    { \
-        ENTER(now, NEEDS_CONTEXT); \
-        return set(call.context, to, value, sizeof value, count, NULL); \
-    } \
+#define SET(now, later, Value)                                                 \
+    CUresult now(CUdeviceptr to, Value value, size_t count)                    \
+    {                                                                          \
+        ENTER(now, NEEDS_CONTEXT);                                             \
+        return set(call.context, to, value, sizeof value, count, NULL);        \
+    }                                                                          \
     CUresult later(CUdeviceptr to, Value value, size_t count, CUstream stream) \
-    { \
-        ENTER(later, NEEDS_LOCK); \
-        return set(call.context, to, value, sizeof value, count, stream); \
+    {                                                                          \
+        ENTER(later, NEEDS_LOCK);                                              \
+        return set(call.context, to, value, sizeof value, count, stream);      \
     }
 
 SET(cuMemsetD8_v2, cuMemsetD8Async, unsigned char)

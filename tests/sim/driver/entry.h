@@ -5,7 +5,7 @@
 #pragma once
 
 /* Declares every version of each function under its own symbol, with no renaming macros. */
-#define __CUDA_API_VERSION_INTERNAL /* NOLINT(bugprone-reserved-identifier) */
+#define __CUDA_API_VERSION_INTERNAL
 #pragma GCC visibility push(default)
 #include <cuda.h>
 #pragma GCC visibility pop
@@ -63,17 +63,17 @@ struct call {
 struct call call_begin(enum entry entry, enum needs needs);
 void call_end(const struct call *call);
 
-#define TRY(expression) \
-    do { \
+#define TRY(expression)                \
+    do {                               \
         CUresult tried = (expression); \
-        if (tried != CUDA_SUCCESS) \
-            return tried; \
+        if (tried != CUDA_SUCCESS)     \
+            return tried;              \
     } while (0)
 
 #define REQUIRE(condition) TRY((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 
 /* The first line of an entry point. Declares `call`; the lock goes with its scope. */
-#define ENTER(symbol, needs) \
+#define ENTER(symbol, needs)                                                                       \
     __attribute__((cleanup(call_end))) const struct call call = call_begin(ENTRY_##symbol, needs); \
     TRY(call.status)
 

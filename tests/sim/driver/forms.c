@@ -7,12 +7,12 @@
 #define UNUSED __attribute__((unused))
 
 #define FORM(symbol, is_per_thread, parameters, forwarded) \
-    CUresult symbol parameters \
-    { \
-        struct thread *thread = thread_self(); \
-        thread->form = ENTRY_##symbol; \
-        thread->per_thread = is_per_thread; \
-        return forwarded; \
+    CUresult symbol parameters                             \
+    {                                                      \
+        struct thread *thread = thread_self();             \
+        thread->form = ENTRY_##symbol;                     \
+        thread->per_thread = is_per_thread;                \
+        return forwarded;                                  \
     }
 
 #define ALIAS(symbol, parameters, forwarded) FORM(symbol, false, parameters, forwarded)
@@ -21,7 +21,7 @@
     FORM(symbol##suffix, true, parameters, symbol arguments)
 
 #define BOTH(symbol, suffix, parameters, forwarded) \
-    ALIAS(symbol, parameters, forwarded) \
+    ALIAS(symbol, parameters, forwarded)            \
     FORM(symbol##suffix, true, parameters, forwarded)
 
 static CUdevice device_at(CUmemLocation location)

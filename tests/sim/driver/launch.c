@@ -86,7 +86,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **each, void **extra)
 {
     ENTER(cuLaunchKernel, NEEDS_LOCK);
-    CUlaunchConfig shape = {grid_x,  grid_y, grid_z, block_x, block_y, block_z, shared, stream, NULL, 0};
+    CUlaunchConfig shape = {grid_x,  grid_y, grid_z, block_x, block_y,
+                            block_z, shared, stream, NULL,    0};
     return launch(call.context, &shape, function, each, extra);
 }
 
@@ -103,9 +104,9 @@ CUresult cuLaunchCooperativeKernelMultiDevice(CUDA_LAUNCH_PARAMS *list, unsigned
     ENTER(cuLaunchCooperativeKernelMultiDevice, NEEDS_LOCK);
     REQUIRE(list && count && flags < 2 * CUDA_COOPERATIVE_LAUNCH_MULTI_DEVICE_NO_POST_LAUNCH_SYNC);
     for (const CUDA_LAUNCH_PARAMS *one = list; one < list + count; one++) {
-        CUlaunchConfig shape = {one->gridDimX,  one->gridDimY,  one->gridDimZ,       one->blockDimX,
-                                one->blockDimY, one->blockDimZ, one->sharedMemBytes, one->hStream,
-                                NULL,           0};
+        CUlaunchConfig shape = {
+            one->gridDimX,  one->gridDimY,       one->gridDimZ, one->blockDimX, one->blockDimY,
+            one->blockDimZ, one->sharedMemBytes, one->hStream,  NULL,           0};
         TRY(launch(call.context, &shape, one->function, one->kernelParams, NULL));
     }
     return CUDA_SUCCESS;

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* The library is linked with -Bsymbolic, so these are its own functions, never a preloaded one's. */
+/* The library is linked with -Bsymbolic, so these are its own functions, never a preloaded one's.
+ */
 const struct entry_point entry_points[ENTRY_COUNT] = {
 #define ENTRY(symbol, version) [ENTRY_##symbol] = {#symbol, version, (void *)(symbol)},
 #include "tests/sim/driver/entries.def"
@@ -73,7 +74,10 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id)
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-#define FAILURE(name, text) {CUDA_ERROR_##name, "CUDA_ERROR_" #name, text}
+#define FAILURE(name, text)                          \
+    {                                                \
+        CUDA_ERROR_##name, "CUDA_ERROR_" #name, text \
+    }
 
 static const struct status {
     CUresult value;

@@ -17,7 +17,8 @@ struct variable {
 
 char *module_ptx(const void *image)
 {
-    /* ELF files and both kinds of fat binary have a byte that is not text among their first four. */
+    /* ELF files and both kinds of fat binary have a byte that is not text among their first four.
+     */
     const unsigned char *start = image;
     for (int i = 0; i < 4; i++)
         if (start[i] > '~' || (start[i] < ' ' && !isspace(start[i])))

@@ -157,7 +157,7 @@ struct block *space_find(CUdeviceptr address)
 
 void space_each(void (*visit)(struct block *block, CUcontext context), CUcontext context)
 {
-    for (const struct size_class *class = classes; class < classes + CLASSES; class++)
+    for (const struct size_class *class = classes; class < classes + CLASSES; class ++)
         for (struct segment *segment = class->segments; segment; segment = segment->next)
             for (size_t i = 0; i < segment->used; i++)
                 if (segment->blocks[i].kind != BLOCK_NONE)

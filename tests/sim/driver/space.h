@@ -1,9 +1,9 @@
 /*
  * The addresses of device memory, which are host memory that costs nothing until it is written.
  *
- * A block sits at the start of a slot whose size is a power of two. Finding the block of any address
- * takes constant time, and the slot freed last is used first, as a real driver tends to. All of this
- * needs the lock.
+ * A block sits at the start of a slot whose size is a power of two. Finding the block of any
+ * address takes constant time, and the slot freed last is used first, as a real driver tends to.
+ * All of this needs the lock.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 enum block_kind {
     BLOCK_NONE,
-    BLOCK_DEVICE,   /* cuMemAlloc and cuMemAllocPitch */
+    BLOCK_DEVICE, /* cuMemAlloc and cuMemAllocPitch */
     BLOCK_MANAGED,
     BLOCK_HOST,     /* pinned or registered */
     BLOCK_ORDERED,  /* from a stream-ordered pool */
@@ -22,9 +22,9 @@ enum block_kind {
 
 struct block {
     CUdeviceptr base;
-    size_t size;     /* as asked for */
-    size_t cost;     /* taken from the device; for managed memory, what is resident there */
-    uint64_t serial; /* never repeats */
+    size_t size;       /* as asked for */
+    size_t cost;       /* taken from the device; for managed memory, what is resident there */
+    uint64_t serial;   /* never repeats */
     CUcontext context; /* it ends with this one; NULL if it belongs to none */
     union {
         CUmemoryPool pool;
@@ -35,8 +35,8 @@ struct block {
     struct block *next;
     CUdevice device;
     enum block_kind kind;
-    bool written;     /* it may hold something but zeros */
-    bool freeing;     /* a stream-ordered free is pending */
+    bool written; /* it may hold something but zeros */
+    bool freeing; /* a stream-ordered free is pending */
     bool sync_memops;
 };
 
@@ -66,5 +66,5 @@ int space_new_file(void);
 
 static inline char *host_pointer(CUdeviceptr address)
 {
-    return (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+    return (char *)(uintptr_t)address;
 }

@@ -95,14 +95,14 @@ CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
 }
 
 /* An entry point that reads one field of a stream. */
-#define GETTER(symbol, Pointer, field) \
+#define GETTER(symbol, Pointer, field)              \
     CUresult symbol(CUstream stream, Pointer value) \
-    { \
-        ENTER(symbol, NEEDS_LOCK); \
+    {                                               \
+        ENTER(symbol, NEEDS_LOCK);                  \
         TRY(stream_resolve(call.context, &stream)); \
-        REQUIRE(value); \
-        *value = stream->field; \
-        return CUDA_SUCCESS; \
+        REQUIRE(value);                             \
+        *value = stream->field;                     \
+        return CUDA_SUCCESS;                        \
     }
 
 GETTER(cuStreamGetFlags, unsigned *, flags)

@@ -7,8 +7,8 @@
 #include "tests/sim/driver/memory.h"
 
 #include <fcntl.h>
-#include <stdlib.h>
 #include <linux/falloc.h>
+#include <stdlib.h>
 #include <unistd.h>
 #include <uthash.h>
 

@@ -150,7 +150,8 @@ static bool is_blocking(CUstream stream)
     return !(stream->flags & CU_STREAM_NON_BLOCKING);
 }
 
-/* Streams and contexts are marked with the pass in which they were found to have unfinished work. */
+/* Streams and contexts are marked with the pass in which they were found to have unfinished work.
+ */
 static bool is_held_up(const struct item *item, uint64_t pass)
 {
     CUstream stream = item->stream;

@@ -11,8 +11,9 @@ static int show(void)
     for (int card = 0; card < config.cards; card++) {
         char uuid[UUID_TEXT_SIZE];
         config_uuid_text(card, uuid);
-        printf("%s{\"uuid\": \"%s\", \"total\": %zu, \"free\": %zu, \"peak\": %zu, \"processes\": {",
-               card ? ",\n " : "", uuid, config.total[card], cards_free(card), cards_peak(card));
+        printf(
+            "%s{\"uuid\": \"%s\", \"total\": %zu, \"free\": %zu, \"peak\": %zu, \"processes\": {",
+            card ? ",\n " : "", uuid, config.total[card], cards_free(card), cards_peak(card));
         struct holder holders[MAX_SEATS];
         for (int i = 0, count = cards_holders(card, holders); i < count; i++)
             printf("%s\"%d\": %zu", i ? ", " : "", holders[i].pid, holders[i].bytes);
