@@ -278,6 +278,15 @@ TEST(a_first_launch_that_fails_for_memory_has_no_effect)
     ck_assert_uint_eq(free_mib(), 299);
 }
 
+TEST(a_larger_stack_costs_its_growth_for_every_thread)
+{
+    start();
+    size_t stack;
+    OK(cuCtxGetLimit(&stack, CU_LIMIT_STACK_SIZE));
+    OK(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, stack + 512));
+    ck_assert_uint_eq(free_mib(), 1000 - 108);
+}
+
 TEST(a_library_takes_its_memory_at_its_first_use)
 {
     start();

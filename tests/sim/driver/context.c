@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-/* The stack that each thread starts with is part of the context's cost. */
-enum { FIRST_STACK = 1024, MAX_STACK = 512 << 10 };
+/* Threads start with no stack here, so that all local memory is paid for when it is needed. */
+enum { MAX_STACK = 512 << 10 };
 
 static CUcontext primaries[MAX_CARDS], all;
 
@@ -37,7 +37,7 @@ void context_give_id(CUcontext context)
 
 static size_t local_cost(size_t bytes)
 {
-    return bytes > FIRST_STACK ? bytes * MULTIPROCESSORS * THREADS_PER_MULTIPROCESSOR : 0;
+    return bytes * MULTIPROCESSORS * THREADS_PER_MULTIPROCESSOR;
 }
 
 static CUresult set_local(CUcontext context, size_t bytes)
@@ -60,7 +60,6 @@ static CUresult activate(CUcontext context)
     TRY(device_take(context->device, config.context));
     totals.contexts++;
     memset(context->limits, 0, sizeof context->limits);
-    context->limits[CU_LIMIT_STACK_SIZE] = FIRST_STACK;
     context->limits[CU_LIMIT_PRINTF_FIFO_SIZE] = MIB;
     context->limits[CU_LIMIT_MALLOC_HEAP_SIZE] = 8 * MIB;
     context->fault = CUDA_SUCCESS;
