@@ -56,12 +56,17 @@ static uint64_t held_by_others(const struct facts *facts)
     return rest - min(rest, min(CONTEXT_MAX, card->total / SMALL_CARD_PARTS));
 }
 
+static bool points_elsewhere(const struct failure *failure, struct status status)
+{
+    return status.kind != STATUS_VAGUE || failure->forked || failure->sticky_status ||
+           failure->driver_version == 0;
+}
+
 static enum cause cause_of(const struct facts *facts, const struct diagnosis *diagnosis)
 {
     const struct failure *failure = &facts->failure;
     if (!diagnosis->certain) {
-        if (diagnosis->status.kind != STATUS_VAGUE || failure->forked || failure->sticky_status ||
-            failure->driver_version == 0)
+        if (points_elsewhere(failure, diagnosis->status))
             return CAUSE_NOT_MEMORY;
         if (diagnosis->total == 0)
             return CAUSE_UNKNOWN;
@@ -90,7 +95,11 @@ struct diagnosis diagnosis_of(const struct facts *facts)
     };
     diagnosis.certain = failure->allocation_failed || diagnosis.status.kind == STATUS_NO_MEMORY;
     diagnosis.cause = cause_of(facts, &diagnosis);
-    if (diagnosis.cause == CAUSE_OWN_MEMORY || diagnosis.cause == CAUSE_OTHER_PROCESSES)
+
+    /* With little more free than the reserve, a library of unheard-of size cannot be ruled out. */
+    bool only_reserve =
+        diagnosis.room < 2 * card->size && !points_elsewhere(failure, diagnosis.status);
+    if (diagnosis.cause != CAUSE_NOT_MEMORY || only_reserve)
         diagnosis.reserve = larger_reserve(failure);
     if (diagnosis.cause == CAUSE_OWN_MEMORY && diagnosis.others < max(card->size, RESERVE_STEP))
         diagnosis.others = 0;

@@ -275,13 +275,17 @@ static void add_descriptors(struct text *text, const struct facts *facts)
 static void add_not_memory(struct text *text, const struct facts *facts,
                            const struct diagnosis *diagnosis)
 {
-    text_add(text, "this is not memory." LINE "No allocation failed");
+    text_format(text, "this is %snot memory." LINE "No allocation failed",
+                diagnosis->reserve ? "probably " : "");
     if (diagnosis->total) {
         text_add(text, ", and ");
         add_card(text, &facts->failure.card);
         text_format(text, " had %s of %s free", SIZE(diagnosis->room), SIZE(diagnosis->total));
     }
     text_add(text, ".");
+    if (diagnosis->reserve)
+        text_format(text, " That is usually plenty; to be sure, try CUHEADROOM_RESERVE=%s.",
+                    SETTING(diagnosis->reserve));
     add_causes(text, facts, diagnosis->status);
 }
 
@@ -350,7 +354,9 @@ void message_of_refusal(struct explanation *explanation, const struct snapshot *
 
     text_add(&text, LINE "If that is why it stopped, ");
     if (explanation->has_reserve)
-        text_format(&text, "try CUHEADROOM_RESERVE=%s, which leaves cuDNN and cuBLAS less room.",
+        text_format(&text,
+                    "try CUHEADROOM_RESERVE=%s, which leaves cuDNN and cuBLAS less room. If a "
+                    "library failed instead, it needs a larger reserve.",
                     explanation->reserve ? SETTING(explanation->reserve) : "0");
     else
         text_format(&text,

@@ -93,6 +93,17 @@ TEST(a_vague_status_on_a_full_card_is_only_probably_memory)
     tell(&facts, CAUSE_NOT_MEMORY);
 }
 
+TEST(with_a_whole_reserve_free_it_is_probably_not_memory_and_a_larger_one_would_tell)
+{
+    struct facts facts = on_a_full_card();
+    facts.failure.allocation_failed = false;
+    facts.failure.card.size = facts.failure.card.free = GiB;
+    assert_says(tell(&facts, CAUSE_NOT_MEMORY), "this is probably not memory");
+    assert_says(told.message, "CUHEADROOM_RESERVE=2G");
+    facts.failure.forked = true;
+    assert_omits(tell(&facts, CAUSE_NOT_MEMORY), "CUHEADROOM_RESERVE");
+}
+
 TEST(other_processes_are_named_as_text)
 {
     struct facts facts = among_neighbours();
@@ -240,7 +251,7 @@ TEST(a_refusal_tells_what_the_reserve_kept_and_the_largest_that_would_have_done)
         "the job exited with status 1 after it was refused 400 MiB on GPU 0 (Card).\n"
         "  It had 2 GiB and could have had 100 MiB more. The reserve kept 1 GiB from it.\n"
         "  If that is why it stopped, try CUHEADROOM_RESERVE=704M, which leaves cuDNN "
-        "and cuBLAS less room.");
+        "and cuBLAS less room. If a library failed instead, it needs a larger reserve.");
     assert_says(tell_refusal(1124 * MiB, 0, 2000), "try CUHEADROOM_RESERVE=0,");
     assert_says(tell_refusal(1125 * MiB, 0, 2000), "would not fit even with");
 }

@@ -20,14 +20,20 @@ UNSEEN_MAX = 800 * MIB
 GROWTH_LENGTH = 8
 GROWTH_RATIO = 3
 
+# With fewer allocations than this, a hit rate is not worth a line.
+POOL_REQUESTS = 100
+
 
 def spell(size: int) -> str:
     return f"{size // GIB}G" if size % GIB == 0 else f"{size // MIB}M"
 
 
 def rest_growth(card: Card) -> int:
-    rests = [sample.usage.rest for sample in card.timeline]
-    return max(rests) - rests[0] if rests else 0
+    """A library's cost is part of the rest until its call returns, and must not count twice."""
+    if not card.timeline:
+        return 0
+    highest = max(sample.usage.rest + sample.usage.libraries for sample in card.timeline)
+    return max(highest - card.libraries_peak - card.timeline[0].usage.rest, 0)
 
 
 def difference(card: Card) -> Iterator[str]:
@@ -47,8 +53,8 @@ def growth(card: Card) -> Iterator[str]:
         yield (
             f"The job made {run.length} ever larger allocations, from {format_size(run.first)} to "
             f"{format_size(run.last)}, and never freed one in between: {format_size(run.sum)} in "
-            "all. That is a framework's own cache keeping blocks that it has outgrown. Run the "
-            "largest input first or pad inputs to a few sizes. In Theano with libgpuarray, "
+            "all. A framework's own cache does that when it keeps blocks that it has outgrown. "
+            "Run the largest input first or pad inputs to a few sizes. In Theano with libgpuarray, "
             "gpuarray.preallocate=-1 turns the cache off."
         )
 
@@ -106,8 +112,8 @@ def loans(card: Card) -> Iterator[str]:
 
 def pool(card: Card) -> Iterator[str]:
     hits = card.counter("hits")
-    if hits:
-        requests = hits + card.counter("misses")
+    requests = hits + card.counter("misses")
+    if hits and requests >= POOL_REQUESTS:
         yield (
             f"The {'arena' if card.arena else 'pool'} served {100 * hits // requests}% of "
             f"{plural(requests, 'allocation')} without the driver."

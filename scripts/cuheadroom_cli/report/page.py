@@ -62,7 +62,8 @@ def card_section(report: Report, card: Card) -> Markup:
     return tag(
         "section",
         tag("h2", words.card_title(card)),
-        tag("p", words.budget(card), " ", words.counts(card), class_="note"),
+        tag("p", words.budget(card), class_="note"),
+        tag("p", words.counts(card), class_="note"),
         tag("div", Chart(card, report.elapsed_ms).render(), class_="chart"),
         tag("div", usage_table(report, card), found, class_="columns"),
         *event_list(card),

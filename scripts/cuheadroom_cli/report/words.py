@@ -31,7 +31,7 @@ PARTS = (
 EVENTS = {
     "handle": ("Handle made", "took {}"),
     "rescue": ("Rescued", "took {}"),
-    "refusal": ("Refused", "asked for {}"),
+    "refusal": ("Refused", "{}"),
     "loan": ("Loan", "{} of the reserve"),
     "failure": ("Failed", "needed {}"),
     "reset": ("Context ended", "{}"),
