@@ -12,6 +12,8 @@ from .terminal import printable
 
 # What the loader would split at, or replace.
 UNSAFE = re.compile(r"[ :]|\$\{?(ORIGIN|LIB|PLATFORM)\b")
+# These stop the program unless they come first.
+SANITIZER = re.compile(r"lib(clang_rt\.)?(hwa|[altm])san\b")
 
 
 def entries(preload: str) -> list[str]:
@@ -27,13 +29,16 @@ def others(preload: str) -> list[str]:
 
 
 def with_library(preload: str) -> str:
-    """Adds the library once, last: sanitizers and allocators insist on coming first.
+    """Adds the library in front, since another interposer may not pass calls on as it does.
 
-    A copy that is there already gives up its place, since two would each keep a reserve.
+    A copy that is there already gives up its place instead: two would each keep a reserve.
     """
     library = library_path()
     listed = [library if is_ours(entry) else entry for entry in entries(preload)]
-    return ":".join(dict.fromkeys([*listed, library]))
+    if library not in listed:
+        after_sanitizer = bool(listed and SANITIZER.match(os.path.basename(listed[0])))
+        listed.insert(int(after_sanitizer), library)
+    return ":".join(dict.fromkeys(listed))
 
 
 def library_path() -> str:

@@ -57,11 +57,18 @@ def test_run_changes_only_its_own_variables(host, locale):
     }
 
 
-def test_run_keeps_other_preloads_and_loads_one_copy_of_the_library(host):
-    twice = [*COMMAND, "run", *COMMAND, "run"]
-    after = environment_of(host, twice, shim=True, preload=["libm.so.6 librt.so.1"])
-    assert after["LD_PRELOAD"].split(":")[-3:] == [INSTALLED_LIBRARY, "libm.so.6", "librt.so.1"]
-    assert after["LD_PRELOAD"].count("libcuheadroom") == 1
+@pytest.mark.skipif(bool(os.environ.get("TEST_PRELOAD")), reason="a sanitizer is in the list")
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("libm.so.6 librt.so.1:", "OURS:libm.so.6:librt.so.1"),
+        ("libm.so.6:/old/libcuheadroom.so:libcuheadroom.so", "libm.so.6:OURS"),
+        ("/missing/libasan.so.8:libm.so.6", "/missing/libasan.so.8:OURS:libm.so.6"),
+    ],
+)
+def test_run_keeps_other_preloads_and_lists_the_library_once(host, before, after):
+    listed = environment_of(host, [*COMMAND, "run"], shim=False, preload=[before])["LD_PRELOAD"]
+    assert listed == after.replace("OURS", INSTALLED_LIBRARY)
 
 
 @pytest.mark.parametrize("separator", [[], ["--"]])

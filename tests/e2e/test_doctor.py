@@ -140,7 +140,8 @@ def test_a_preload_that_bypasses_the_hooks_is_found_without_filling_the_card(mac
             return real(handle, name);
         }""",
     )
-    doctor = Diagnosis(host, preload=[rival])
+    assert Diagnosis(host, preload=[rival]).active, "`run` would put the library in front"
+    doctor = Diagnosis(host, preload=[rival, STAGE / "lib/libcuheadroom.so"])
     assert not doctor.active
     doctor.expect("FAIL", "hooks", "not reached by dlsym, .* before it in LD_PRELOAD")
     assert host.card()["peak"] <= (300 + 32) * MIB
