@@ -50,7 +50,9 @@ static CUresult let_driver_answer(struct context *current, struct allocation *al
 static void note_loan(struct card *card, const struct allocation *allocation)
 {
     size_t lent = allocation->bytes - budget_offer(&card->budget);
-    card->lent = most(card->lent, minus(card->budget.size, card->budget.owed) + lent);
+    /* What else the reserve lacks went to libraries. */
+    size_t earlier = least(card->lent, minus(card->budget.size, card->budget.owed));
+    card->lent = most(card->lent, earlier + lent);
     card_event(card, EVENT_LOAN, allocation->origin.call, lent);
     log_info("card %d: lent %s of the reserve", card->device, size_format(lent).text);
 }
