@@ -2,6 +2,10 @@
 
 import jax
 import numpy
+from jax._src import hardware_utils
+
+# JAX tries CUDA only if /dev/nvidia0 exists, and the simulator has no device file.
+hardware_utils.has_visible_nvidia_gpu = lambda: True
 
 (device,) = jax.devices("gpu")
 images = jax.device_put(numpy.ones((1, 3, 32, 32), numpy.float32), device)

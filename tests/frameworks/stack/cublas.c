@@ -9,3 +9,9 @@ cublasStatus_t cublasGetPointerMode_v2(cublasHandle_t handle, cublasPointerMode_
     *mode = CUBLAS_POINTER_MODE_HOST;
     return CUBLAS_STATUS_SUCCESS;
 }
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value)
+{
+    *value = version_part(type, CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUBLAS_VER_PATCH);
+    return CUBLAS_STATUS_SUCCESS;
+}

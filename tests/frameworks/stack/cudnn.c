@@ -1,5 +1,11 @@
-/* Batch normalisation, which needs no memory beyond its tensors here. */
 #include "tests/frameworks/stack/extra.h"
+
+ACCEPT(cudnnGraphVersionCheck)
+ACCEPT(cudnnOpsVersionCheck)
+ACCEPT(cudnnCnnVersionCheck)
+ACCEPT(cudnnAdvVersionCheck)
+
+/* Batch normalisation needs no memory beyond its tensors here. */
 
 ACCEPT(cudnnBatchNormalizationForwardTrainingEx)
 ACCEPT(cudnnBatchNormalizationForwardInference)

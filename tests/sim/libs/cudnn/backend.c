@@ -47,7 +47,9 @@ cudnnStatus_t cudnnBackendGetAttribute(cudnnBackendDescriptor_t descriptor,
     if (number && values && room > 0)
         *(int64_t *)values = workspace ? (int64_t)cudnn_workspace() : 0;
     if (count)
-        *count = number || name == CUDNN_ATTR_ENGINEHEUR_RESULTS;
+        *count = number || name == CUDNN_ATTR_ENGINEHEUR_RESULTS ||
+                 name == CUDNN_ATTR_ENGINECFG_ENGINE ||
+                 name == CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG;
     return CUDNN_STATUS_SUCCESS;
 }
 
