@@ -31,11 +31,16 @@ def assert_passes_quietly(machine, command, settings):
     return result
 
 
-def assert_cured(machine, command, error):
-    """The job fails with `error` without the shim, and passes with it in every mode."""
+def assert_cured(machine, command, error, full_arena=True):
+    """The job fails with `error` without the shim, and passes with it in every mode.
+
+    `full_arena=False` is for a job that counts on memory which it was offered and did not take: an
+    arena of 100% has taken that, and keeps it from other processes, contexts and libraries.
+    """
     machine.assert_cured(command, error)
-    for settings in filter(None, MODES.values()):
-        assert_passes_quietly(machine, command, settings)
+    assert_passes_quietly(machine, command, MODES["small-arena"])
+    if full_arena:
+        assert_passes_quietly(machine, command, MODES["full-arena"])
 
 
 def shown(result):

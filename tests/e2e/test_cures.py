@@ -59,7 +59,7 @@ def test_preallocation_that_backs_off_from_total_leaves_room(machine, card):
 @pytest.mark.parametrize("api", ["driver", "device=0"])
 def test_free_less_a_margin_leaves_room_for_eagerly_loaded_libraries(machine, card, api):
     job = steps(f"{api} back-off=free-300M cublas cudnn", "steps-dlopen")
-    assert_cured(machine(**card), job, CUBLAS_FAILED)
+    assert_cured(machine(**card), job, CUBLAS_FAILED, full_arena=card["cards"] >= 8192)
 
 
 @on_every_card
@@ -93,7 +93,7 @@ def test_cache_that_retries_leaves_room_for_its_first_handle(machine, card, firs
 @on_large_cards
 def test_cache_that_fills_empties_and_fills_again_leaves_room(machine, card):
     job = steps(f"{AS_PYTORCH} fill=insisting free-all cublas fill cudnn convolve")
-    assert_cured(machine(**card), job, CREATE_FAILED)
+    assert_cured(machine(**card), job, CREATE_FAILED, full_arena=card["cudnn"] == LOW["cudnn"])
 
 
 @on_large_cards
@@ -119,7 +119,7 @@ def test_first_handles_on_a_thread_with_no_context_find_room(machine, card, vmm)
 @on_every_card
 def test_neighbour_that_takes_all_that_is_free_leaves_the_reserve(machine, card):
     job = steps("malloc=1M neighbour cudnn convolve neighbour-leaves")
-    assert_cured(machine(**card), job, CREATE_FAILED)
+    assert_cured(machine(**card), job, CREATE_FAILED, full_arena=False)
 
 
 def test_neighbour_does_not_get_what_a_handle_left_of_the_reserve(machine):
@@ -135,6 +135,11 @@ def test_first_launch_of_700_mib_runs_once_and_leaves_no_error(machine, program,
     assert_cured(machine(cards=16384, vmm=vmm), job, error)
 
 
-def test_allocation_of_250_mib_that_no_hook_sees_finds_room(machine):
+@pytest.mark.parametrize(
+    "filling",
+    ["fill", "malloc=free", "malloc=free-600M churn=600M show malloc=600M", "cudnn cublas fill"],
+    ids=["grown", "at-once", "from-the-pool", "after-handles"],
+)
+def test_allocation_of_250_mib_that_no_hook_sees_finds_room(machine, filling):
     error = "cuCtxSetLimit failed: CUDA_ERROR_OUT_OF_MEMORY"
-    assert_cured(machine(cards=16384), steps("fill stack=250M"), error)
+    assert_cured(machine(cards=16384), steps(f"{filling} stack=250M"), error)

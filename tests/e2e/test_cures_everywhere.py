@@ -56,7 +56,9 @@ def test_each_library_gets_its_handle(machine, program, library, call):
     ids=["fft", "fft-beside-a-neighbour", "workspace"],
 )
 def test_library_allocates_outside_any_constructor(machine, job, error):
-    assert_cured(machine(**LOW, workspace=600), steps(job), error)
+    assert_cured(
+        machine(**LOW, workspace=600), steps(job), error, full_arena="neighbour" not in job
+    )
 
 
 @at_both_costs
@@ -140,4 +142,5 @@ def test_one_job_on_several_cards_is_cured_on_each(machine, job):
     ids=["own", "own-on-second-card", "after-primary", "back-to-primary", "after-reset"],
 )
 def test_any_context_is_cured(machine, job, vmm):
-    assert_cured(machine(cards=[16384, 8192], **HIGH, vmm=vmm), steps(job), CREATE_FAILED)
+    cards = machine(cards=[16384, 8192], **HIGH, vmm=vmm)
+    assert_cured(cards, steps(job), CREATE_FAILED, full_arena="malloc=1M context" not in job)

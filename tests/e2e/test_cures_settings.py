@@ -151,7 +151,7 @@ def test_disable_0_leaves_the_shim_on(machine):
 
 
 def test_runtime_that_goes_around_the_hooks_is_reported_once(machine):
-    job = steps("malloc=2M malloc=4M free-all")
+    job = steps("malloc=2M malloc=4M")
     result = machine().run(job, preload=[JOBS / "libdirect_runtime.so"])
     assert result.ok, result
     [message] = result.messages

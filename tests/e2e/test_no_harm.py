@@ -13,16 +13,22 @@ SCENARIOS = re.findall(r"^SCENARIO\((\w+),", SOURCES, re.MULTILINE)
 IDLE = [name for name in SCENARIOS if name.startswith("idle_")]
 TWO_CARDS = {"cards": [16384, 16384]}
 
-# What an arena changes on purpose: its memory stays the job's, and cannot be exported.
-KEEPS_MEMORY = {
-    "freed_memory_is_back_at_once",
-    "emptied_cache_is_back_at_once",
-    "ipc_reads_the_right_bytes",
+# What an arena changes on purpose, and the modes that are left out for it.
+ARENAS = ["small-arena", "full-arena"]
+LEFT_OUT = {
+    # Its memory stays the job's, used or not.
+    "freed_memory_is_back_at_once": ARENAS,
+    "emptied_cache_is_back_at_once": ARENAS,
+    "two_jobs_share_a_card": ARENAS,
+    # cuMemCreate cannot use what is left in it.
+    "second_try_in_pieces_is_granted": ["full-arena"],
+    # Its blocks cannot be exported.
+    "ipc_reads_the_right_bytes": ARENAS,
 }
 
 
 def modes_for(name):
-    return [mode for mode in MODES.values() if not (mode and name in KEEPS_MEMORY)]
+    return [settings for mode, settings in MODES.items() if mode not in LEFT_OUT.get(name, [])]
 
 
 def transcript(result):

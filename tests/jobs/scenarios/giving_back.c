@@ -92,7 +92,9 @@ SCENARIO(freed_memory_is_back_at_once, "freed memory is on the card when the fre
 SCENARIO(emptied_cache_is_back_at_once, "an emptied cache is on the card at once, every time")
 {
     card_use(0);
-    size_t too_much = card_shown().total + 2 * GIB;
+    size_t too_much = 0; /* the whole card, of which the context has part */
+    DRIVER(cuDeviceTotalMem, &too_much, card_current());
+    too_much -= too_much % MEMORY_GRANULE;
     for (int attempt = 0; attempt < 2; attempt++)
         EXPECT(!memory_try(too_much));
     for (int round = 0; round < 8; round++)

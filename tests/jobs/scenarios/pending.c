@@ -115,7 +115,7 @@ static void use_memory_beside_a_capture(bool relax)
         DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
     for (size_t i = 0; i < COUNT(SIZES); i++)
         memory_churn(SIZES[i]);
-    RUNTIME(cudaFree, memory_get(card_shown().free - 64 * MIB));
+    RUNTIME(cudaFree, memory_get(card_shown().free / 64 * 63));
     if (relax)
         DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
     card_shown();
