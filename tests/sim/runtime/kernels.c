@@ -76,6 +76,11 @@ CUresult runtime_function(const void *address, CUfunction *function)
     return result;
 }
 
+cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *kernel)
+{
+    return IN_CONTEXT(runtime_function(kernel, function));
+}
+
 static int attribute_of(CUfunction function, CUfunction_attribute attribute)
 {
     int value = 0;
