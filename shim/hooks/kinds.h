@@ -171,7 +171,7 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle); /
         tell_enter(&origin);                                 \
         int status = real(__VA_ARGS__);                      \
         if (status == 0)                                     \
-            explain_convolution_succeeded();                 \
+            tell_convolution_success();                      \
         else                                                 \
             tell_convolution_failure(&origin, status);       \
         tell_leave();                                        \

@@ -25,6 +25,7 @@ struct thread {
     /* The driver ran out of memory during that call, for a request of this size if known. */
     bool starved;
     size_t starved_bytes;
+    bool has_convolved;
     /* Who called the cudaMalloc in progress, and whether it has reached a hook of the driver's. */
     const void *runtime_caller;
     bool reached;

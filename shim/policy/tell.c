@@ -194,6 +194,26 @@ void tell_failure(const struct origin *origin, int status)
     tell_report();
 }
 
+/* A first convolution loads kernels that no hook sees, and the job may end before the next round.
+ */
+void tell_convolution_success(void)
+{
+    explain_convolution_succeeded();
+    if (this_thread.has_convolved)
+        return;
+    this_thread.has_convolved = true;
+    if (!report_wanted() || process.state != PROCESS_ACTIVE || process.captures)
+        return;
+    this_thread.inside++;
+    struct context *context = context_enter();
+    if (context) {
+        if (card_measure(context->card) == CUDA_SUCCESS)
+            card_publish(context->card);
+        card_unlock(context->card);
+    }
+    this_thread.inside--;
+}
+
 void tell_convolution_failure(const struct origin *origin, int status)
 {
     if (this_thread.depth > 1)

@@ -30,6 +30,8 @@ void tell_convolution_failure(const struct origin *origin, int status);
 void tell_query_failure(const struct origin *origin, int status,
                         const struct convolution *descriptors);
 
+void tell_convolution_success(void);
+
 /* Writes the report, if one is wanted, from the figures last measured. */
 void tell_report(void);
 void tell_report_if_changed(void); /* for one thread only */
