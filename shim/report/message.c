@@ -255,7 +255,7 @@ static void add_descriptors(struct text *text, const struct facts *facts)
     convolution_format(&facts->descriptors, text);
     if (rule != RULE_NONE && rule != RULE_UNKNOWN) {
         text_format(text,
-                    LINE "The rule broken is on %s" LINE "Fix the layer that has these shapes.",
+                    LINE "They break the rule on %s" LINE "Fix the layer that has these shapes.",
                     why.data);
         return;
     }
@@ -355,8 +355,8 @@ void message_of_refusal(struct explanation *explanation, const struct snapshot *
     text_add(&text, LINE "If that is why it stopped, ");
     if (explanation->has_reserve)
         text_format(&text,
-                    "try CUHEADROOM_RESERVE=%s, which leaves cuDNN and cuBLAS less room. If a "
-                    "library failed instead, it needs a larger reserve.",
+                    "try CUHEADROOM_RESERVE=%s, which leaves cuDNN and cuBLAS less room." LINE
+                    "If a library failed instead, it needs a larger reserve.",
                     explanation->reserve ? SETTING(explanation->reserve) : "0");
     else
         text_format(&text,

@@ -218,7 +218,7 @@ TEST(rejected_descriptors_are_not_memory_even_on_a_full_card)
     assert_says(told.message, "cuDNN 9.10.2 for CUDA 12.8 is /opt/libcudnn.so.9");
 
     facts.descriptors.output.dims[2] = 879;
-    assert_says(tell(&facts, CAUSE_NOT_MEMORY), "The rule broken is on output shape");
+    assert_says(tell(&facts, CAUSE_NOT_MEMORY), "They break the rule on output shape");
     facts.descriptors.state = DESCRIPTOR_UNREADABLE;
     assert_says(tell(&facts, CAUSE_NOT_MEMORY), "could not be checked");
 }
@@ -251,7 +251,8 @@ TEST(a_refusal_tells_what_the_reserve_kept_and_the_largest_that_would_have_done)
         "the job exited with status 1 after it was refused 400 MiB on GPU 0 (Card).\n"
         "  It had 2 GiB and could have had 100 MiB more. The reserve kept 1 GiB from it.\n"
         "  If that is why it stopped, try CUHEADROOM_RESERVE=704M, which leaves cuDNN "
-        "and cuBLAS less room. If a library failed instead, it needs a larger reserve.");
+        "and cuBLAS less room.\n"
+        "  If a library failed instead, it needs a larger reserve.");
     assert_says(tell_refusal(1124 * MiB, 0, 2000), "try CUHEADROOM_RESERVE=0,");
     assert_says(tell_refusal(1125 * MiB, 0, 2000), "would not fit even with");
 }
