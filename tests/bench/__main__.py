@@ -24,7 +24,6 @@ ARENA = {"settings": {"ARENA": "48G"}}
 # An arena is sized against the job's live peak.
 ARENA_RATIO = 1.15
 PAGE = 2 * MIB
-VARYING_STEPS = 60
 
 
 @dataclass
@@ -117,9 +116,10 @@ def trace_row(trace, script, least_hits):
 
 def replays(effort, others):
     def rows():
-        varying = traces.read(traces.OWN / "cnn-varying.csv.gz")
-        yield trace_row(varying, varying.script(VARYING_STEPS, 1), 0.90)
-        for trace in [traces.read(traces.OWN / "cnn-fixed.csv.gz"), *others]:
+        for name, least_hits in (("cnn-fixed", 0.99), ("cnn-varying", 0.90)):
+            trace = traces.read(traces.OWN / f"{name}.csv.gz")
+            yield trace_row(trace, trace.script(traces.OWN_STEPS, 1), least_hits)
+        for trace in others:
             yield trace_row(trace, trace.script(1, effort.repeats), 0.99)
 
     head = ["Trace", "Live peak, MiB", "No pool: held", "Default: hits", "held"]

@@ -34,7 +34,7 @@ $(BENCH)/pairs-cub $(BENCH)/card-cub: $(call bench_object,allocators/cub.cpp)
 $(BENCH)/pairs-rmm: $(call bench_object,allocators/rmm.cpp)
 $(BENCH)/card-async: $(call bench_object,allocators/async.c)
 $(BENCH)/pairs-rmm: private LDLIBS += $(foreach path,$(RMM_LIBRARIES),-L$(path) -Wl,-rpath,$(path)) \
-                                      -Wl,--disable-new-dtags -lrmm
+                                      -Wl,--no-as-needed -lrmm -lrapids_logger
 
 $(BENCH_PAIRS) $(BENCH_CARD) $(BENCH_ALONE): | $(BUILD)/sim/libcudart.so $(BUILD)/sim/libcuda.so
 	@mkdir -p $(@D)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 OWN = Path(__file__).parent / "traces"
+# Each of those is a whole run of this many steps. Any other trace is taken to be one step.
+OWN_STEPS = 40
 
 # The pool forgets a size after a second, so a replay at full speed would flatter it.
 STEP_MS = 100

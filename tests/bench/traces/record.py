@@ -5,6 +5,7 @@
 It needs a CUDA build of PyTorch, on a card or on the simulator.
 """
 
+import gc
 import gzip
 import itertools
 import random
@@ -19,7 +20,7 @@ CLASSES = 1000
 FIXED_SIDE = 224
 # As in multi-scale training, but with any height and width, so that hardly a shape comes twice.
 VARYING_SIDES = (160, 320)
-VARYING_STEPS = 60
+STEPS = 40
 
 
 def convolution(inputs, outputs, kernel, stride):
@@ -61,14 +62,14 @@ def train(model, optimiser, height, width):
 
 
 def record(path, shapes):
-    """Writes the steps for `shapes`. What outlives a step, such as the weights, is left out."""
+    """Writes a whole run, from making the model to dropping it, with a step for each shape."""
+    torch.cuda.memory._record_memory_history(context=None, clear_history=True)
     model = resnet18().cuda()
     optimiser = torch.optim.SGD(model.parameters(), lr=0.1, momentum=0.9)
-    train(model, optimiser, FIXED_SIDE, FIXED_SIDE)
-
-    torch.cuda.memory._record_memory_history(context=None)
     for shape in shapes:
         train(model, optimiser, *shape)
+    del model, optimiser
+    gc.collect()
     events = torch.cuda.memory._snapshot()["device_traces"][0]
     torch.cuda.memory._record_memory_history(None)
 
@@ -84,8 +85,8 @@ def record(path, shapes):
 
 def main(directory):
     side = random.Random(0).randint
-    varying = [(side(*VARYING_SIDES), side(*VARYING_SIDES)) for _ in range(VARYING_STEPS)]
-    record(Path(directory) / "cnn-fixed.csv.gz", [(FIXED_SIDE, FIXED_SIDE)])
+    varying = [(side(*VARYING_SIDES), side(*VARYING_SIDES)) for _ in range(STEPS)]
+    record(Path(directory) / "cnn-fixed.csv.gz", [(FIXED_SIDE, FIXED_SIDE)] * STEPS)
     record(Path(directory) / "cnn-varying.csv.gz", varying)
 
 
