@@ -95,6 +95,14 @@ static void hold(struct context *current, size_t target)
         reserve_grow(current, least(target, card->reserve.held + card_room(card)));
 }
 
+/* The job can take its idle blocks back unmeasured, so they are not room that the driver has. */
+static size_t to_hold(const struct card *card)
+{
+    struct budget in_use = card->budget;
+    in_use.spare = most(in_use.owed, minus(in_use.spare, card_usage(card).idle));
+    return budget_to_hold(&in_use);
+}
+
 void settle_at(struct context *current, size_t held)
 {
     struct card *card = current->card;
@@ -102,7 +110,7 @@ void settle_at(struct context *current, size_t held)
         settle_evict(card, POOL_EVICT_IDLE);
     elect();
     if (card->started && current->alive)
-        hold(current, most(held, budget_to_hold(&card->budget)));
+        hold(current, most(held, to_hold(card)));
     if (!card->rooms)
         card->let_go = 0;
     card_publish(card);
