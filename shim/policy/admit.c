@@ -11,17 +11,29 @@ static CUresult attempt(struct card *card, struct allocation *allocation)
                                                 : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+/* Whether the request might be granted or lent without the arena, and is not offered with it. */
+static bool arena_is_in_the_way(const struct card *card, struct ask ask)
+{
+    size_t unused = card_usage(card).slab_free;
+    if (!unused || ask.bytes <= budget_offer(&card->budget))
+        return false;
+    struct budget without = card->budget;
+    budget_update(&without, without.spare + unused, minus(without.live, unused));
+    return process.has_managed || card->ordered.count ||
+           budget_judge(&without, ask) != VERDICT_REFUSE;
+}
+
 /* Gives back all that is kept only for speed, and waits until the driver has it. */
-static void clear_out(struct card *card, size_t bytes)
+static void clear_out(struct card *card, struct ask ask)
 {
     size_t offer = budget_offer(&card->budget);
     /* An empty arena goes too, but only if that would help: it cannot be had back. */
-    bool arena_helps = bytes > offer && bytes <= offer + card_usage(card).slab_free;
-    bool changed = settle_evict(card, arena_helps ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE);
+    bool changed =
+        settle_evict(card, arena_is_in_the_way(card, ask) ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE);
     changed |= card->trimming > 0;
     card_await(card, &card->trimming);
     /* The driver trims its pools when the card is full, but it knows nothing of the limit. */
-    if (card->limit && card->ordered.count && bytes > offer && !process.captures) {
+    if (card->limit && card->ordered.count && ask.bytes > offer && !process.captures) {
         ordered_trim(&card->ordered);
         changed = true;
     }
@@ -79,7 +91,7 @@ static CUresult judge_and_attempt(struct context *current, struct allocation *al
     struct budget *budget = &card->budget;
     if (all_out || ask.bytes > budget_offer(budget) ||
         budget_is_tight(budget, card_room(card), ask.bytes))
-        clear_out(card, ask.bytes);
+        clear_out(card, ask);
 
     *verdict = budget_judge(budget, ask);
     if (*verdict != VERDICT_REFUSE) {
