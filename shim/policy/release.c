@@ -4,6 +4,7 @@
 #include "shim/policy/context.h"
 #include "shim/policy/follow.h"
 #include "shim/policy/keeper.h"
+#include "shim/policy/query.h"
 #include "shim/policy/settle.h"
 
 static CUresult free_in_driver(const struct freeing *freeing, CUdeviceptr address)
@@ -158,11 +159,22 @@ __attribute__((noinline)) static CUresult release_elsewhere(const struct freeing
     return status;
 }
 
+/* The driver never sees a sub-block's free, so it is shown an address that cannot be a block's:
+ * that tells whether it takes frees from a thread with no context. */
+static CUresult release_without_context(const struct freeing *freeing, CUdeviceptr address)
+{
+    struct pool_span block;
+    if (query_place(address, false, &block) == POOL_SUB_BLOCK &&
+        free_in_driver(freeing, block.address + 1) == CUDA_ERROR_INVALID_CONTEXT)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return release_elsewhere(freeing, address);
+}
+
 CUresult release_pointer(const struct freeing *freeing, CUdeviceptr address)
 {
     struct context *context = context_enter();
     if (!context)
-        return release_elsewhere(freeing, address);
+        return release_without_context(freeing, address);
     struct card *card = context->card;
     struct pool_ticket ticket;
     enum pool_free step = pool_free_begin(context->pool, address, &ticket);
