@@ -1,5 +1,7 @@
 """`make demo`. The machine's simulated card plays the part of a real one."""
 
+import re
+
 import pytest
 from job_runs import CUDNN_ERROR
 
@@ -15,6 +17,9 @@ def run_demo(machine, **variables):
     assert f"cudnnCreate failed: {CUDNN_ERROR}" in without
     assert "a first convolution" in cured and "failed" not in cured
     assert "Cured" in result.stdout
+    # Free as the job sees it, and on the card, once the job has filled it.
+    assert re.search(r"cache.* 0 MiB +0 MiB", without), result
+    assert re.search(r"cache.* 0 MiB +[1-9]\d+ MiB", cured), result
     return result.stdout.splitlines()[0]
 
 

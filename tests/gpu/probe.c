@@ -11,9 +11,6 @@
 
 enum { CARD_IN_USE = 3 };
 
-/* cublas_api.h has it; cublasGetVersion would need a handle, and so a context. */
-int cublasGetProperty(libraryPropertyType type, int *value);
-
 static int describe_card(void)
 {
     char name[128];
@@ -35,10 +32,8 @@ static void print_version(const char *library)
         RUNTIME(cudaRuntimeGetVersion, &version);
         printf("%d.%d\n", version / 1000, version % 1000 / 10);
     } else if (strcmp(library, "cublas") == 0) {
-        int minor = 0;
-        EXPECT(LATE(cublasGetProperty)(MAJOR_VERSION, &version) == 0);
-        EXPECT(LATE(cublasGetProperty)(MINOR_VERSION, &minor) == 0);
-        printf("%d.%d\n", version, minor);
+        EXPECT(LATE(cublasGetVersion_v2)(NULL, &version) == 0);
+        printf("%d.%d\n", version / 10000, version % 10000 / 100);
     } else if (strcmp(library, "cudnn") == 0) {
         int minor = 0;
         EXPECT(LATE(cudnnGetProperty)(MAJOR_VERSION, &version) == 0);
