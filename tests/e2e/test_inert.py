@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY, ROOT
+from harness import BUILD, LIBRARY
+from loader.hooks import EXPORTS
 
 # Every setting that makes the shim print or write something in a CUDA job, and two mistakes.
 BUSY_SETTINGS = {"LOG": "trace", "REPORT": "report.json", "ARENA": "1G", "RESERVE": "x", "TYPO": 1}
@@ -69,11 +70,10 @@ def test_everyday_programs_behave_exactly_as_before(machine, command):
 
 @pytest.mark.plain_build
 def test_only_the_hooks_are_exported():
-    listed = (ROOT / "tests/loader/exports.txt").read_text().split()
     exported = binutils("nm", "--dynamic", "--defined-only", "--format=posix").splitlines()
     # Older linkers export these from every library.
     linkers_own = {"_init", "_fini", "_edata", "_end", "__bss_start"}
-    assert sorted({line.split()[0] for line in exported} - linkers_own) == listed
+    assert sorted({line.split()[0] for line in exported} - linkers_own) == EXPORTS
 
 
 @pytest.mark.plain_build
