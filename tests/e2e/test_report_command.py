@@ -118,8 +118,9 @@ def test_a_report_cut_anywhere_is_called_truncated():
         (b'{"format": "cuheadroom-report", "version": 2}', "newer report, version 2.*Upgrade"),
         (b'{"format": "cuheadroom-report", "version": "1"}', "version should be a whole number"),
         (b'{"format": "cuheadroom-report",,\n"version": 1\n}', "damaged: line 1, column 32"),
+        (b'{"format": "cuheadroom-report", "version": 1,}', "damaged: line 1"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_any_other_file_gets_an_error_that_names_the_cause(data, complaint):
     with pytest.raises(Error, match=complaint):

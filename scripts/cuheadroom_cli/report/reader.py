@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from typing import TypeVar
 
@@ -15,6 +16,9 @@ VERSION = 1
 
 # A card takes about 50 KiB. Something this large is a checkpoint or a log, named by mistake.
 LARGEST_FILE = 16 << 20
+
+# What is left after the last whole token of a text that stops early.
+CUT_TOKEN = re.compile(r"[-\\\w]*\s*")
 
 T = TypeVar("T")
 
@@ -148,8 +152,7 @@ def decode(data: bytes, name: str) -> object:
         signature = f'{{"format":"{FORMAT}"'
         if f'"{FORMAT}"' not in text and not signature.startswith(start):
             raise foreign(name) from None
-        # An error in the last token means that the text stops there.
-        if "\n" not in text[error.pos :].rstrip() and not error.msg.startswith("Extra"):
+        if error.msg.startswith("Unterminated") or CUT_TOKEN.fullmatch(text, error.pos):
             raise Error(f"{name} is truncated at line {error.lineno}. Copy it again.") from None
         raise Damage(f"line {error.lineno}, column {error.colno} is not JSON") from None
     except (RecursionError, ValueError):  # nested too deeply, or a number of thousands of digits

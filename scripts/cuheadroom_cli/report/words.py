@@ -114,7 +114,7 @@ def rows(card: Card) -> list[Row]:
     for part in PARTS:
         table.append(Row(part.key, part.label, *(format_size(part.of(u)) for u in (peak, end))))
         if part.key == "libraries":  # only their sum is kept through time
-            for name, size in card.libraries.items():
+            for name, size in sorted(card.libraries.items(), key=lambda item: -item[1]):
                 then = format_size(size) if peak.libraries == end.libraries else ""
                 table.append(Row("library", printable(name), then, format_size(size)))
     table.append(Row("free", "Free", *(format_size(card.total - u.used) for u in (peak, end))))
