@@ -123,13 +123,17 @@ static CUmemoryPool follow(struct card *card, CUmemoryPool named)
     return pool;
 }
 
-/* The driver's pool may grow freely while it can only grow up to the reserve. */
-static size_t growth_to_admit(const struct card *card, CUmemoryPool pool, size_t size)
+/* The driver's pool may grow freely while it can only grow up to the reserve. It knows nothing of
+ * a limit, or of what another process has let go for a handle. */
+static size_t growth_to_admit(struct card *card, CUmemoryPool pool, size_t size)
 {
-    if (card->started && !card->limit && card->reserve.held >= whole_grains(card->budget.owed))
-        return 0;
     size_t shortfall = ordered_shortfall(pool, size);
-    if (!card->limit || shortfall > card->total)
+    if (!shortfall)
+        return 0;
+    bool fenced = card->limit || share_view(&card->share).let_go;
+    if (!fenced && card->started && card->reserve.held >= whole_grains(card->budget.owed))
+        return 0;
+    if (!fenced || shortfall > card->total)
         return pool_round(shortfall);
     return (shortfall + ORDERED_STEP - 1) / ORDERED_STEP * ORDERED_STEP;
 }
