@@ -8,7 +8,7 @@
  * so once.
  *
  * Calls that read or change the state cost a few system calls, so they are for slow paths. The
- * caller serialises the calls on one share, and keeps fork() from overlapping them.
+ * caller serialises the calls on one share, and keeps fork() from overlapping share_join().
  */
 #pragma once
 
