@@ -3,6 +3,8 @@
 import pytest
 from job_runs import AS_PYTORCH, CUDNN_ERROR, HIGH, LOW, assert_cured, steps
 
+from harness import SIM
+
 DESKTOP = {"cards": 2048, "used": 270, "context": 60, "cublas": 20, "cudnn": 100, "convolution": 40}
 CREATE_FAILED = f"cudnnCreate failed: {CUDNN_ERROR}"
 CUBLAS_FAILED = "cublasCreate_v2 failed: CUBLAS_STATUS_"
@@ -78,6 +80,13 @@ def test_cache_is_cured_however_the_job_binds_on_any_driver(machine, program, dr
     assert_cured(machine(**LOW, **driver), job, CREATE_FAILED)
 
 
+def test_cache_is_cured_with_cudnn_8(machine, tmp_path):
+    # The job opens the newest cuDNN that it finds.
+    (tmp_path / "libcudnn.so.9").symlink_to(SIM / "libcudnn.so.8")
+    job = steps("fill cudnn convolve", "steps-dlopen")
+    machine(**HIGH).assert_cured(job, CREATE_FAILED, env={"LD_LIBRARY_PATH": f"{tmp_path}:{SIM}"})
+
+
 @pytest.mark.parametrize("version", [10010, 10020, 11020])
 def test_cache_is_cured_on_a_driver_from_before_cugetprocaddress(machine, version):
     job = steps("driver fill stack=100M kernel=100M launch=cuLaunchKernel", "steps-dlopen")
@@ -118,12 +127,12 @@ def test_first_handles_on_a_thread_with_no_context_find_room(machine, card, vmm)
 
 @on_every_card
 def test_neighbour_that_takes_all_that_is_free_leaves_the_reserve(machine, card):
-    job = steps("malloc=1M neighbour cudnn convolve neighbour-leaves")
+    job = steps("malloc=1M neighbour cudnn convolve")
     assert_cured(machine(**card), job, CREATE_FAILED, full_arena=False)
 
 
 def test_neighbour_does_not_get_what_a_handle_left_of_the_reserve(machine):
-    job = steps("malloc=1M cublas neighbour cudnn convolve neighbour-leaves")
+    job = steps("malloc=1M cublas neighbour cudnn convolve")
     assert_cured(machine(**LOW), job, CREATE_FAILED)
 
 

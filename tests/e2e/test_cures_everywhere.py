@@ -47,7 +47,7 @@ def test_each_library_gets_its_handle(machine, program, library, call):
     ("job", "error"),
     [
         ("fill fft=700M", "cufftPlan1d failed"),
-        ("malloc=1M neighbour fft=700M neighbour-leaves", "cufftPlan1d failed"),
+        ("malloc=1M neighbour fft=700M", "cufftPlan1d failed"),
         (
             "cudnn fill find-algorithm",
             f"cudnnFindConvolutionForwardAlgorithm failed: {CUDNN_ERROR}",
@@ -102,6 +102,13 @@ def test_first_launch_runs_once_by_every_entry_point(machine, binding, entry, fo
 @pytest.mark.parametrize("vmm", [1, 0])
 def test_sixteen_threads_get_handles_while_the_job_asks_for_more(machine, costs, manner, vmm):
     assert_cured(machine(**costs, vmm=vmm), steps(f"fill crowd={manner}"), CREATE_FAILED)
+
+
+@pytest.mark.parametrize("manner", ["in-turn", "at-once"])
+@pytest.mark.parametrize("filling", ["fill=insisting", "fill=async", "malloc=1M neighbour"])
+def test_sixteen_threads_get_handles_however_the_card_was_filled(machine, filling, manner):
+    job = steps(f"{filling} crowd={manner}")
+    assert_cured(machine(**LOW), job, CREATE_FAILED, full_arena="neighbour" not in filling)
 
 
 THREE_CARDS = [2048, 16384, 8192]

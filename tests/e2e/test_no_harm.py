@@ -22,6 +22,7 @@ LEFT_OUT = {
     "two_jobs_share_a_card": ARENAS,
     # cuMemCreate cannot use what is left in it.
     "second_try_in_pieces_is_granted": ["full-arena"],
+    "calls_without_a_context": ["full-arena"],
     # Its blocks cannot be exported.
     "ipc_reads_the_right_bytes": ARENAS,
 }
@@ -93,6 +94,11 @@ def test_scenarios_that_sit_idle_are_unharmed(machine):
 )
 def test_scenario_is_unharmed_on_other_cards(machine, name, card):
     assert_same_all_ways(start_all_ways(machine, name, **card))
+
+
+@pytest.mark.parametrize("name", ["exit_while_threads_allocate", "frees_after_exit_has_begun"])
+def test_exit_is_unharmed_when_the_driver_shuts_down_first(machine, name):
+    assert_same_all_ways(start_all_ways(machine, name, shutdown=1))
 
 
 @pytest.mark.parametrize("gib", [16, 24, 80])

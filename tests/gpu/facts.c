@@ -34,23 +34,11 @@ SCENARIO(runtime_reaches_the_hooks, "the runtime's query, allocation and reset r
     EXPECT(reset_is_hooked);
 }
 
-/* Ends the kernel if nobody else has, so that a call that does wait for it comes back. */
-static void *give_up_later(void *argument)
-{
-    enum { PATIENCE_MS = 10000, STEP_MS = 10 };
-    _Atomic uint32_t *flag = argument;
-    for (int waited = 0; waited < PATIENCE_MS && !*flag; waited += STEP_MS)
-        job_sleep_ms(STEP_MS);
-    *flag = 1;
-    return NULL;
-}
-
 SCENARIO(unmapped_memory_is_held, "an unmapped cuMemCreate takes memory; release does not wait")
 {
     card_use(0);
     struct work work = work_prepare();
     CUstream stream = work_stream();
-    _Atomic uint32_t *flag = work_pinned(sizeof *flag);
     CUmemAllocationProp properties = memory_on_card();
     CUmemGenericAllocationHandle handle = 0;
 
@@ -59,13 +47,10 @@ SCENARIO(unmapped_memory_is_held, "an unmapped cuMemCreate takes memory; release
     size_t holding = card_shown().free;
     EXPECT(holding + BLOCK <= before + CARD_NOISE);
 
-    work_wait_for(&work, stream, flag);
-    pthread_t watchdog = job_thread(give_up_later, flag);
+    struct gate gate = work_close_gate(&work, stream);
     DRIVER(cuMemRelease, handle);
     size_t released = card_shown().free;
-    bool release_did_not_wait = !*flag;
-    *flag = 1;
-    job_join(watchdog);
+    bool release_did_not_wait = work_open_gate(gate);
     DRIVER(cuStreamSynchronize, stream);
     EXPECT(release_did_not_wait);
     EXPECT(released + CARD_NOISE >= holding + BLOCK);

@@ -63,13 +63,19 @@ void process_await(struct process *process)
     job_stop(JOB_FAILED, "the other process stopped early");
 }
 
+bool process_dismiss(struct process *process)
+{
+    int status = -1;
+    fclose(process->to);
+    waitpid(process->pid, &status, 0);
+    fclose(process->from);
+    *process = (struct process){0};
+    return status == 0;
+}
+
 void process_finish(struct process *process)
 {
-    int status = 0;
-    fclose(process->to);
-    EXPECT(waitpid(process->pid, &status, 0) == process->pid);
-    fclose(process->from);
-    EXPECT(WIFEXITED(status) && WEXITSTATUS(status) == 0);
+    EXPECT(process_dismiss(process));
 }
 
 void process_pause(void)

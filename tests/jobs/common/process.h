@@ -1,6 +1,7 @@
 /* A second process that runs this same program, with a pipe to it and one from it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 
@@ -20,7 +21,10 @@ struct process process_start(enum process_kind kind, const char *const arguments
 /* Reads its output until it has called process_pause. */
 void process_await(struct process *process);
 
-/* Closes its input and waits for it. It must exit with 0. */
+/* Closes its input, waits for it and sets `pid` to 0. Says whether it exited with 0. */
+bool process_dismiss(struct process *process);
+
+/* The same, and it must have. */
 void process_finish(struct process *process);
 
 /* Prints "waiting", and returns after a line of input or at the end of it. */

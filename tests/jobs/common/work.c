@@ -3,6 +3,7 @@
 #include "tests/jobs/common/card.h"
 #include "tests/jobs/common/kernels.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
 void *work_pinned(size_t size)
@@ -77,9 +78,28 @@ void work_write_late(const struct work *work, CUstream stream, void *word, uint3
     launch(work->fill, stream, (void *[]){&word, &count, &value, &ms});
 }
 
-void work_wait_for(const struct work *work, CUstream stream, _Atomic uint32_t *flag)
+static void *give_way_in_the_end(void *argument)
 {
-    launch(work->wait_for, stream, (void *[]){&flag});
+    enum { PATIENCE_MS = 20000, STEP_MS = 10 };
+    _Atomic uint32_t *open = argument;
+    for (int waited = 0; waited < PATIENCE_MS && !*open; waited += STEP_MS)
+        job_sleep_ms(STEP_MS);
+    *open = 1;
+    return NULL;
+}
+
+struct gate work_close_gate(const struct work *work, CUstream stream)
+{
+    void *open = work_pinned(sizeof(uint32_t));
+    launch(work->wait_for, stream, (void *[]){&open});
+    return (struct gate){open, job_thread(give_way_in_the_end, open)};
+}
+
+bool work_open_gate(struct gate gate)
+{
+    bool held = !atomic_exchange(gate.open, 1);
+    job_join(gate.watchdog);
+    return held;
 }
 
 uint32_t work_read(const void *word)

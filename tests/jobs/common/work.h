@@ -29,8 +29,14 @@ void work_increment(const struct work *work, CUstream stream, void *counter);
 void work_write_late(const struct work *work, CUstream stream, void *word, uint32_t value,
                      uint32_t ms);
 
-/* Runs until the pinned word is no longer 0. */
-void work_wait_for(const struct work *work, CUstream stream, _Atomic uint32_t *flag);
+/* A kernel that blocks its stream until the gate is opened. So that a call which waits for it does
+ * not hang, the gate gives way by itself in the end; opening it says whether it had held. */
+struct gate {
+    _Atomic uint32_t *open;
+    pthread_t watchdog;
+};
+struct gate work_close_gate(const struct work *work, CUstream stream);
+bool work_open_gate(struct gate gate);
 
 /* Reads a word of device memory once all work has finished. */
 uint32_t work_read(const void *word);

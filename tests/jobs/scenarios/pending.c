@@ -78,14 +78,13 @@ SCENARIO(async_free_keeps_stream_order, "cuMemFreeAsync of a reused block keeps 
 }
 
 /* A free waits for the card, and so for a collective, which may be waiting for this very rank. The
- * simulator reports such a free; on a card it would hold up the allocation below for ever. */
+ * simulator reports such a free; on a card it would hold up the allocation below. */
 SCENARIO(idle_collective_is_undisturbed, "nothing is freed behind a collective in flight")
 {
     const size_t size = 4 * MIB;
     card_use(0);
     struct work work = work_prepare();
     CUstream stream = work_stream();
-    _Atomic uint32_t *others_arrived = work_pinned(sizeof *others_arrived);
     void *gradients = memory_get(size);
     memory_stamp(gradients, size, 3);
 
@@ -95,13 +94,12 @@ SCENARIO(idle_collective_is_undisturbed, "nothing is freed behind a collective i
     DRIVER(cuStreamSynchronize, stream);
     memory_churn(8 * MIB);
 
-    work_wait_for(&work, stream, others_arrived);
+    struct gate other_ranks = work_close_gate(&work, stream);
     libraries_all_reduce(communicator, gradients, gradients, size, stream);
     job_sleep_ms(IDLE_MS);
     memory_get(10 * MIB);
     card_shown();
-    EXPECT(cuStreamQuery(stream) == CUDA_ERROR_NOT_READY);
-    *others_arrived = 1;
+    EXPECT(work_open_gate(other_ranks));
     DRIVER(cuStreamSynchronize, stream);
     EXPECT(memory_has_stamp(gradients, size, 3));
 }

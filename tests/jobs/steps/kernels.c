@@ -13,6 +13,9 @@ extern __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 
 static const char PER_THREAD[] = "_ptsz";
 
+/* A CUDA version. The toolkit's own may be newer than the driver knows. */
+enum { HAS_EVERY_FORM = 11080 };
+
 static CUfunction hungry;
 static CUgraph graph;
 static bool by_proc_address;
@@ -48,9 +51,9 @@ static bool is_form_of(const char *entry, const char *name)
            (!entry[length] || strcmp(entry + length, PER_THREAD) == 0);
 }
 
-#define FORM(name, per_thread)                                                              \
-    (by_proc_address ? (__typeof__(&name))job_proc_address(#name, CUDA_VERSION, per_thread) \
-     : (per_thread)  ? API(name##_ptsz)                                                     \
+#define FORM(name, per_thread)                                                                \
+    (by_proc_address ? (__typeof__(&name))job_proc_address(#name, HAS_EVERY_FORM, per_thread) \
+     : (per_thread)  ? API(name##_ptsz)                                                       \
                      : API(name))
 
 static CUresult launch_by_driver(const char *entry, void **arguments)

@@ -8,6 +8,13 @@
 
 static struct process neighbour;
 
+/* However the job ends, the next one must not find its neighbour still on the card. */
+__attribute__((destructor)) static void see_neighbour_out(void)
+{
+    if (neighbour.pid)
+        process_dismiss(&neighbour);
+}
+
 static void neighbour_comes(const char *size)
 {
     char step[128] = "fill";
@@ -23,7 +30,6 @@ static void neighbour_leaves(const char *unused)
     (void)unused;
     EXPECT(neighbour.pid);
     process_finish(&neighbour);
-    neighbour.pid = 0;
 }
 
 static void open_library(const char *path)
