@@ -181,21 +181,20 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data
 {
     (void)size;
     const struct search *search = data;
-    struct loader_object object = {.start = UINTPTR_MAX, .path = info->dlpi_name};
+    struct loader_object object = {.path = info->dlpi_name};
     const ElfW(Dyn) *dynamic = NULL;
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         uintptr_t start = info->dlpi_addr + segment->p_vaddr;
         if (segment->p_type == PT_DYNAMIC)
             dynamic = (const ElfW(Dyn) *)start;
-        if (segment->p_type != PT_LOAD)
-            continue;
-        if (start < object.start)
+        /* Segment by segment: the kernel leaves the gaps in what it maps to other libraries. */
+        if (segment->p_type == PT_LOAD && search->address - start < segment->p_memsz) {
             object.start = start;
-        if (start + segment->p_memsz > object.end)
             object.end = start + segment->p_memsz;
+        }
     }
-    if (search->address < object.start || search->address >= object.end)
+    if (!object.end)
         return 0;
     object.version = dynamic ? first_version(info->dlpi_addr, dynamic) : NULL;
     *search->object = object;

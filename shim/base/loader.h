@@ -15,7 +15,7 @@
 
 /* A loaded executable or shared object. */
 struct loader_object {
-    uintptr_t start, end; /* the addresses that it spans */
+    uintptr_t start, end; /* of the segment that holds the code asked about */
     const char *path;     /* "" for the executable; valid while the object stays loaded */
     const char *version;  /* the first symbol version that it defines, or NULL */
 };
