@@ -1,6 +1,7 @@
 #include "shim/base/loader.h"
 
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
@@ -60,7 +61,10 @@ bool loader_is_in_front(const void *function, const char *name)
 
 void loader_fail(const char *name)
 {
-    glibc_symbol(RTLD_NEXT, name);
+    /* Before glibc 2.24 a failed RTLD_NEXT leaves no error. Closing the handle would clear it, and
+     * libc never leaves anyway. */
+    void *libc = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    glibc_symbol(libc ? libc : RTLD_NEXT, name);
 }
 
 int loader_close(void *handle)
