@@ -224,6 +224,21 @@ bool loader_is_shim(const void *code)
            (uintptr_t)code < shim.end;
 }
 
+static int note_if_shim(struct dl_phdr_info *info, size_t size, void *path)
+{
+    (void)size;
+    *(const char **)path = info->dlpi_name;
+    return loader_file_starts(info->dlpi_name, "libcuheadroom");
+}
+
+bool loader_is_second_copy(void)
+{
+    const char *own = loader_path((const void *)loader_is_second_copy);
+    const char *first;
+    /* A program that has this code linked in, and so has no path, is no copy. */
+    return own[0] && walk(note_if_shim, &first) && strcmp(first, own) != 0;
+}
+
 static int path_contains(struct dl_phdr_info *info, size_t size, void *part)
 {
     (void)size;

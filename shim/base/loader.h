@@ -52,6 +52,9 @@ const char *loader_path(const void *code);
 /* Whether `code` is the shim's own. */
 bool loader_is_shim(const void *code);
 
+/* Whether another copy of the shim, such as an administrator's, was loaded before this one. */
+bool loader_is_second_copy(void);
+
 /* Whether the path of any loaded object contains `part`. */
 bool loader_has(const char *part);
 

@@ -55,7 +55,8 @@ static void start_child(void)
 
 static void start_once(void)
 {
-    bool active = !settings()->disable &&
+    /* Two copies would each keep a reserve. */
+    bool active = !loader_is_second_copy() && !settings()->disable &&
                   pthread_atfork(process_defer_fork, process_allow_fork, start_child) == 0;
     process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
 }
