@@ -13,3 +13,5 @@ install: all ## Install under PREFIX (/usr/local), staged in DESTDIR if that is 
 	$(INSTALL) -D -m 755 scripts/cuheadroom '$(DESTDIR)$(PREFIX)/bin/cuheadroom'
 	for file in $(COMMAND_MODULES); do $(INSTALL) -D -m 644 scripts/$$file \
 	    '$(DESTDIR)$(PREFIX)/lib/cuheadroom'/$$file || exit; done
+
+include scripts/cluster/install.mk
