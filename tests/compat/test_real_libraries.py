@@ -14,7 +14,7 @@ import pytest
 
 from compat.real import CUDNNS, RUNTIMES
 from harness import LIBRARY, ROOT, SIM
-from loader.hooks import EXPORTS
+from loader.hooks import EXPORTS, wrappers
 
 CALLS = ROOT / "tests/compat/calls.c"
 LIBRARIES = {
@@ -97,5 +97,6 @@ def test_the_runtimes_lookups_receive_the_hooks(machine, driver_only, version):
     assert {"cuMemAlloc_v2", "cuMemFree_v2", "cuMemGetInfo_v2", "cuLaunchKernel_ptsz"} <= hooked
 
     under = held(shim=True)
-    assert under[LIBRARY.name] >= hooked
+    wrapper = wrappers(machine())
+    assert under[LIBRARY.name] >= {wrapper[symbol] for symbol in hooked}
     assert under["libcuda.so.1"] == wanted - hooked

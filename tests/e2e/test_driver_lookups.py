@@ -1,12 +1,9 @@
 """What dlsym and cuGetProcAddress answer under the shim, on old drivers and new."""
 
-import json
-import sys
-
 import pytest
 
-from harness import LIBRARY, ROOT
-from loader.hooks import DRIVER_HOOKS, EXPORTS
+from harness import LIBRARY
+from loader.hooks import DRIVER_HOOKS, EXPORTS, ask_driver, wrappers
 
 SYMBOLS = [hook.symbol for hook in DRIVER_HOOKS] + ["cuInit", "cuMemAlloc", "cuNoSuchCall"]
 NAMES = sorted({hook.name for hook in DRIVER_HOOKS} | {"cuInit", "cuCtxSynchronize", "cuNo", ""})
@@ -16,19 +13,12 @@ STREAM_FLAGS = [0, 1, 2]  # default, legacy, per-thread
 
 def assert_only_hooks_are_swapped(m, questions):
     """Returns the symbols that were."""
-
-    def answers(shim):
-        command = [sys.executable, ROOT / "tests/loader/ask_driver.py"]
-        result = m.run(command, shim=shim, stdin=json.dumps(questions))
-        assert result.ok and not result.messages, result
-        return json.loads(result.stdout)
-
-    swapped = set()
-    for question, (status, file, symbol), got in zip(questions, answers(False), answers(True)):
-        if symbol in EXPORTS:
-            file = LIBRARY.name
-            swapped.add(symbol)
-        assert got == [status, file, symbol], question
+    wrapper = wrappers(m)
+    without, under = (ask_driver(m, questions, shim) for shim in (False, True))
+    swapped = {symbol for _, _, symbol in without if symbol in EXPORTS}
+    for question, (status, file, symbol), got in zip(questions, without, under):
+        place = [LIBRARY.name, wrapper[symbol]] if symbol in swapped else [file, symbol]
+        assert got == [status, *place], question
     return swapped
 
 

@@ -37,7 +37,9 @@ def test_the_other_library_still_sees_each_allocation_once(machine, style, job, 
     ids=str,
 )
 def test_the_job_is_cured_unless_the_shim_is_skipped(machine, style, job, shim_first):
-    m, command = machine(cards=[4096]), [*job, "fill", "cudnn", "convolve"]
+    # Behind another wrapper the shim cannot see who calls, so outside a constructor a library's
+    # requests count as the job's.
+    m, command = machine(cards=[4096]), [*job, "fill", "cudnn", *["convolve"] * shim_first]
     both = preloads(style, shim_first)
     alone = m.run(command, shim=False, preload=[path for path in both if path != LIBRARY])
     assert "CUDNN_STATUS_INTERNAL_ERROR" in alone.stderr, alone
