@@ -101,10 +101,15 @@ def test_exit_is_unharmed_when_the_driver_shuts_down_first(machine, name):
     assert_same_all_ways(start_all_ways(machine, name, shutdown=1))
 
 
-@pytest.mark.parametrize("gib", [16, 24, 80])
-@pytest.mark.parametrize("costs", [LOW, HIGH], ids=["low", "high"])
-def test_two_jobs_that_each_take_045_of_total_share_a_card(machine, gib, costs):
-    machine(cards=gib * 1024, **costs).assert_unharmed(["scenario", "two_jobs_share_a_card"])
+# On 16 GiB the promise does not reach the top of the range: with contexts of 640 MiB, the two
+# shares, contexts and reserves come to 20 MiB more than the card.
+@pytest.mark.parametrize(
+    ("gib", "context"), [(16, 270), (16, 600), (24, 270), (24, 640), (80, 270), (80, 640)]
+)
+def test_two_jobs_that_each_take_045_of_total_share_a_card(machine, gib, context):
+    machine(cards=gib * 1024, context=context).assert_unharmed(
+        ["scenario", "two_jobs_share_a_card"]
+    )
 
 
 @pytest.mark.parametrize("gib", [2, 8, 80])

@@ -10,7 +10,8 @@ void *work_pinned(size_t size)
 {
     void *memory = NULL;
     DRIVER(cuMemHostAlloc, &memory, size, CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP);
-    return memset(memory, 0, size);
+    memset(memory, 0, size);
+    return memory;
 }
 
 CUstream work_stream(void)
