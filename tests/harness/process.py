@@ -9,6 +9,7 @@ import signal
 import subprocess
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 
 # Seconds. It only ends a hang, so it is far above what a busy machine needs.
 DEADLINE = 120
@@ -29,7 +30,7 @@ def wait_until(condition, what="the condition", timeout=DEADLINE):
 
 @dataclass(repr=False)
 class Result:
-    """How a program ended. Its repr is a transcript, so `assert result.ok, result` explains."""
+    """How a program ended. Its repr is a transcript."""
 
     command: list
     pid: int
@@ -130,6 +131,10 @@ class Process:
         except subprocess.TimeoutExpired:
             raise AssertionError(f"still running after {timeout} s:\n{self.kill()}") from None
         result = self._result()
+        if result.stderr or not result.ok:
+            print(
+                result
+            )  # pytest shows this whole if the test fails, but shortens an assert's message
         assert not SANITIZER_REPORT.search(result.stderr), result
         assert self._allow_violations or not result.violations, result
         return result
@@ -145,9 +150,9 @@ class Process:
         return self._result()
 
     def _result(self):
-        stats = {}
-        with contextlib.suppress(KeyError, FileNotFoundError, json.JSONDecodeError):
-            with open(f"{self._environment['CUSIM_STATS']}/{self.pid}.json") as file:
-                stats = json.load(file)
+        written = Path(self._environment.get("CUSIM_STATS", os.devnull), f"{self.pid}.json")
+        # A process that is killed while it exits may leave half a file.
+        text = written.read_text() if written.is_file() else ""
+        stats = json.loads(text) if text.endswith("\n") else {}
         stdout, stderr = (path.read_text(errors="replace") for path in (self._stdout, self._stderr))
         return Result(self.command, self.pid, self._child.returncode, stdout, stderr, stats)

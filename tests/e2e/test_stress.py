@@ -1,0 +1,44 @@
+"""Seeded random programs and injected faults. `make soak` and `make faults` go further."""
+
+import re
+import subprocess
+
+import pytest
+
+from harness import LIBRARY
+from harness.stress import COUNTED_SHIM, SETUPS, RandomProgram
+
+WITH_FAULTS = ["default", "arena", "limit", "report"]
+
+
+@pytest.mark.parametrize("setup", SETUPS)
+def test_a_random_program_gets_the_same_statuses_and_contents(machine, setup):
+    seed = list(SETUPS).index(setup)
+    RandomProgram(
+        machine, setup, seed=seed, threads=4, rounds=2, calls=20_000
+    ).assert_same_under_shim()
+
+
+@pytest.mark.parametrize("onward", [0, 1], ids=["once", "onward"])
+@pytest.mark.parametrize("setup", WITH_FAULTS)
+def test_a_job_does_not_notice_any_host_allocation_failing(machine, setup, onward):
+    program = RandomProgram(machine, setup, pressure=1)
+    assert program.assert_survives("fail-host", onward=onward) > 5
+
+
+@pytest.mark.parametrize("setup", WITH_FAULTS)
+def test_a_sample_of_failing_driver_calls_does_no_lasting_harm(machine, setup):
+    program = RandomProgram(machine, setup, pressure=1)
+    assert program.assert_survives("fail-driver", stride=53) > 10
+
+
+@pytest.mark.plain_build
+def test_no_way_to_get_host_memory_escapes_the_counting():
+    def imports(library):
+        symbols = subprocess.check_output(["nm", "-D", "--undefined-only", library], text=True)
+        return set(re.findall(r" U (\w+)", symbols))
+
+    unwrapped = {"realloc", "strdup", "strndup", "asprintf", "vasprintf", "posix_memalign"}
+    unwrapped |= {"aligned_alloc", "memalign", "getline", "fopen", "opendir", "mremap"}
+    assert "malloc" in imports(COUNTED_SHIM)
+    assert not imports(LIBRARY) & unwrapped, "wrap it in tests/stress/host_faults.c"

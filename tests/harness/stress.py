@@ -1,0 +1,53 @@
+"""Runs tests/stress's random program without the shim, then holds a run with it to the same."""
+
+import json
+
+from .paths import BUILD
+
+# The shim's own objects, with their requests for host memory counted.
+COUNTED_SHIM = BUILD / "stress" / "libcuheadroom.so"
+
+# By name: the shim's settings, and the simulator's variables.
+SETUPS = {
+    "default": ({}, {}),
+    # Smaller than the program's peak, so that slabs are added and returned.
+    "arena": ({"ARENA": "64M"}, {}),
+    "limit": ({"LIMIT": "8G"}, {}),
+    "report": ({"REPORT": "report-%p.json"}, {}),
+    "plain-reserve": ({}, {"vmm": 2}),
+    "free-does-not-wait": ({}, {"free_waits": 0}),
+}
+
+
+class RandomProgram:
+    def __init__(self, machine, setup, **options):
+        self.settings, variables = SETUPS[setup]
+        self.machine = machine(cards=[16384, 16384], stats=None, **variables)
+        self._options = {"exports": int("ARENA" not in self.settings), **options}
+        self._run("record", {})
+
+    def _run(self, mode, options, **how):
+        words = [f"{name}={value}" for name, value in {**self._options, **options}.items()]
+        result = self.machine.run(
+            ["random-calls", mode, ".", *words], shim=False, timeout=1800, **how
+        )
+        assert result.ok, result
+        assert self.machine.card(0)["processes"] == self.machine.card(1)["processes"] == {}
+        return result
+
+    def _figures(self, mode, options):
+        result = self._run(mode, options, preload=[COUNTED_SHIM], settings=self.settings)
+        return result, [json.loads(line) for line in result.stdout.splitlines()]
+
+    def assert_same_under_shim(self):
+        """The same statuses and contents, in silence, with no leak. Returns the calls made."""
+        result, rounds = self._figures("compare", {})
+        assert not result.messages, result
+        held = [figures["host_bytes"] for figures in rounds]
+        assert held[0] > 0, "the shim took no part"
+        assert len(held) > 1 and max(held) == held[0], "the shim holds more after a later reset"
+        return rounds[-1]["calls"]
+
+    def assert_survives(self, mode, **options):
+        """The same with one fault after another. Returns how many were tried."""
+        return self._figures(mode, options)[1][-1]["faults"]

@@ -1,0 +1,24 @@
+# Random programs against the shim: compared with a run without it, and with faults injected.
+
+include tests/jobs/common.mk
+
+STRESS_WRAPPED := malloc calloc free mmap munmap tsearch pthread_create
+STRESS_FAULTS := $(BUILD)/obj/tests/stress/host_faults.c.o
+STRESS_OBJECTS := $(filter-out $(STRESS_FAULTS),$(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/stress/*.c)))
+STRESS := $(BUILD)/jobs/random-calls $(BUILD)/stress/libcuheadroom.so
+TEST_FIXTURES += $(STRESS)
+
+$(BUILD)/jobs/random-calls: $(STRESS_OBJECTS) $(JOB_COMMON) $(JOB_SIM)
+	$(call link_job,$(JOB_SIM_FLAGS) -lcudart)
+
+$(BUILD)/stress/libcuheadroom.so: $(LIBRARY_OBJECTS) $(STRESS_FAULTS)
+	@mkdir -p $(@D)
+	$(call brief,LINK,$@) $(CC) -shared -Wl,-soname,$(@F) $(LIBRARY_LDFLAGS) $^ -o $@ \
+	    $(STRESS_WRAPPED:%=-Wl,--wrap=%) $(ALL_LDFLAGS) -ldl
+
+.PHONY: soak faults mutations
+soak: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Compare a million random calls with and without the shim
+	$(PYTEST) -n 2 tests/stress/test_soak.py
+
+faults: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Fail the Nth driver call, for every N
+	$(PYTEST) -n 2 tests/stress/test_every_fault.py
