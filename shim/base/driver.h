@@ -60,5 +60,9 @@ static inline bool driver_ready(void)
     return atomic_load_explicit(&driver_is_ready, memory_order_acquire) || driver_load();
 }
 
+/* Whether a call succeeds at its first or second try. For those whose failure nothing could mend
+ * later: the shim's memory would leak, or the job's thread would be left changed. */
+#define DRIVER_INSISTS(call) ((call) == CUDA_SUCCESS || (call) == CUDA_SUCCESS)
+
 /* What the driver's `symbol` would be bound to without the shim, or NULL. Asks the loader. */
 void *driver_symbol(const char *symbol);

@@ -105,7 +105,7 @@ __attribute__((noinline)) static CUresult miss(struct context *context,
     pool_tick(context->pool, clock_ms());
     evict_excess(context, size);
     bool arena = settings()->arena.kind != SIZE_UNSET && context->may_borrow && !process.captures &&
-                 size <= context->card->total;
+                 !process.has_unknown_peers && size <= context->card->total;
     uint64_t found = arena ? from_arena(context, &block) : 0;
     CUresult status = CUDA_SUCCESS;
     if (found)

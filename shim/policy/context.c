@@ -18,10 +18,10 @@ static bool is_primary(CUcontext handle, CUdevice device)
     int active = 0;
     CUcontext primary;
     /* Retaining one that is not active would make it. */
-    if (driver.primary_state(device, &flags, &active) != CUDA_SUCCESS || !active ||
-        driver.primary_retain(&primary, device) != CUDA_SUCCESS)
+    if (!DRIVER_INSISTS(driver.primary_state(device, &flags, &active)) || !active ||
+        !DRIVER_INSISTS(driver.primary_retain(&primary, device)))
         return false;
-    driver.primary_release(device);
+    (void)DRIVER_INSISTS(driver.primary_release(device));
     return primary == handle;
 }
 
@@ -146,8 +146,7 @@ bool visit_context(struct visit *visit, struct context *context)
             driver.context_push(context->handle) != CUDA_SUCCESS)
             return false;
         if (!is_current(context)) {
-            CUcontext popped;
-            driver.context_pop(&popped);
+            context_pop();
             return false;
         }
     }
@@ -168,9 +167,8 @@ bool visit_card(struct visit *visit, struct card *card)
 
 void visit_end(struct visit *visit)
 {
-    CUcontext popped;
     if (visit->pushed)
-        driver.context_pop(&popped);
+        context_pop();
     card_done(visit->context->card);
 }
 
@@ -180,9 +178,7 @@ void context_release(struct context *context, struct pool_span span)
     card->trimming++;
     card->releasing += span.size;
     card_unlock(card);
-    /* Nobody else will ever free it, so one failure is not taken for an answer. */
-    bool freed = driver.memory_free(span.address) == CUDA_SUCCESS ||
-                 driver.memory_free(span.address) == CUDA_SUCCESS;
+    bool freed = DRIVER_INSISTS(driver.memory_free(span.address));
     card_lock(card);
     card->releasing -= span.size;
     if (--card->trimming == 0)

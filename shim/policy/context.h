@@ -16,6 +16,13 @@ static inline bool context_identify(unsigned long long *id)
     return handle != NULL;
 }
 
+/* Undoes a push of the shim's own. */
+static inline void context_pop(void)
+{
+    CUcontext popped;
+    (void)DRIVER_INSISTS(driver.context_pop(&popped));
+}
+
 /* The thread's current context, with its card locked. NULL if it has none that the shim can use. */
 static inline struct context *context_enter(void)
 {

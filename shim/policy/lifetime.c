@@ -38,7 +38,7 @@ bool ending_was_last_release(struct ending ending)
     unsigned flags;
     int active = 1;
     if (ending.context)
-        driver.primary_state(ending.context->card->device, &flags, &active);
+        (void)DRIVER_INSISTS(driver.primary_state(ending.context->card->device, &flags, &active));
     return !active;
 }
 
@@ -86,11 +86,13 @@ void lifetime_peer_access(CUcontext peer)
         driver.context_push(peer) == CUDA_SUCCESS) {
         if (driver.context_device(&device) == CUDA_SUCCESS && device < CARDS_MOST)
             cards = UINT64_C(1) << device;
-        driver.context_pop(&peer);
+        context_pop();
     }
     struct context *context = context_enter();
     if (context) {
         context->peers |= cards;
         card_unlock(context->card);
+    } else {
+        process.has_unknown_peers = true;
     }
 }

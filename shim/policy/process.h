@@ -48,6 +48,8 @@ struct process {
     atomic_bool exiting;
     /* Memory may be in use by work that waiting for its own context does not cover. */
     atomic_bool has_peers;
+    /* The shim failed to note such a context, and so can never tell when a sub-block is unused. */
+    atomic_bool has_unknown_peers;
     atomic_bool has_green_contexts;
     /* Managed memory is in use: the driver may have more to give than it shows. */
     atomic_bool has_managed;

@@ -36,15 +36,16 @@ static CUresult wait_for(struct context *context)
 /* A real free waits for every context that can reach the memory. */
 static CUresult wait_with_peers(struct context *owner)
 {
-    CUresult status = wait_for(owner);
+    CUresult status = process.has_unknown_peers ? CANNOT_WAIT : wait_for(owner);
     if (status != CUDA_SUCCESS || !process.has_peers)
         return status;
     card_unlock(owner->card);
     for (struct card *card = cards_first(); card; card = card->next) {
         card_lock(card);
+        /* A peer that fails twice has a sticky error, and its work is over. */
         for (struct context *peer = card->contexts; peer; peer = peer->next)
             if (peer != owner && peer->peers & card_bit(owner->card) &&
-                wait_for(peer) == CANNOT_WAIT)
+                wait_for(peer) != CUDA_SUCCESS && wait_for(peer) == CANNOT_WAIT)
                 status = CANNOT_WAIT;
         card_unlock(card);
     }
@@ -164,9 +165,11 @@ __attribute__((noinline)) static CUresult release_elsewhere(const struct freeing
 static CUresult release_without_context(const struct freeing *freeing, CUdeviceptr address)
 {
     struct pool_span block;
-    if (query_place(address, false, &block) == POOL_SUB_BLOCK &&
-        free_in_driver(freeing, block.address + 1) == CUDA_ERROR_INVALID_CONTEXT)
-        return CUDA_ERROR_INVALID_CONTEXT;
+    if (query_place(address, false, &block) == POOL_SUB_BLOCK) {
+        CUresult status = free_in_driver(freeing, block.address + 1);
+        if (status != CUDA_ERROR_INVALID_VALUE)
+            return status;
+    }
     return release_elsewhere(freeing, address);
 }
 

@@ -9,10 +9,9 @@ static bool release_physical(uint64_t handle)
     bool capturing = process.captures;
     if (capturing && driver.capture_mode(&mode) != CUDA_SUCCESS)
         return false;
-    bool released = driver.memory_release(handle) == CUDA_SUCCESS ||
-                    driver.memory_release(handle) == CUDA_SUCCESS;
+    bool released = DRIVER_INSISTS(driver.memory_release(handle));
     if (capturing)
-        driver.capture_mode(&mode);
+        (void)DRIVER_INSISTS(driver.capture_mode(&mode));
     return released;
 }
 
