@@ -6,6 +6,7 @@
 
 #include "pool/pool.h"
 #include "shim/hooks/binding.h"
+#include "shim/hooks/parameters.h"
 #include "shim/policy/allocate.h"
 #include "shim/policy/capture.h"
 #include "shim/policy/follow.h"
@@ -134,26 +135,27 @@ QUERY_KIND(on_backward_filter_query);
 int on_destructor(int (*real)(void *), const struct call *call, void *handle); /* memory.c */
 
 /* On running out of memory: make room, and call once more if that is `safe`. */
-#define REPEAT_IF(safe, real, call, ...)                               \
+#define REPEAT_IF(safe, device, real, call, ...)                       \
     __extension__({                                                    \
         CUresult status = real(__VA_ARGS__);                           \
         if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) { \
             struct origin origin = origin_of_driver_call(call);        \
             if (safe) {                                                \
                 struct room room;                                      \
-                rescue_begin(&room, &origin, DEVICE_CURRENT);          \
+                rescue_begin(&room, &origin, device);                  \
                 status = real(__VA_ARGS__);                            \
                 rescue_end(&room, status, 0);                          \
             } else {                                                   \
-                tell_starved(&origin, 0);                              \
+                tell_starved(&origin, device, 0);                      \
             }                                                          \
         }                                                              \
         status;                                                        \
     })
 
-#define on_repeatable(...) REPEAT_IF(true, __VA_ARGS__)
+#define on_repeatable(...) REPEAT_IF(true, DEVICE_CURRENT, __VA_ARGS__)
+#define on_context_create(...) REPEAT_IF(true, LAST_ARGUMENT, __VA_ARGS__)
 /* A failed launch has invalidated its capture. */
-#define on_launch(...) REPEAT_IF(!process.captures, __VA_ARGS__)
+#define on_launch(...) REPEAT_IF(!process.captures, DEVICE_CURRENT, __VA_ARGS__)
 
 #define on_constructor(real, call, ...)                      \
     __extension__({                                          \

@@ -3,6 +3,8 @@
 
 #define PARAMETERS(...) EACH(PARAMETER, __VA_ARGS__)
 #define ARGUMENTS(...) EACH(ARGUMENT, __VA_ARGS__)
+#define LAST_ARGUMENT a1
+
 #define PARAMETER(type, name) type name
 #define ARGUMENT(type, name) name
 

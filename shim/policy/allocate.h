@@ -9,8 +9,6 @@
 
 #include <cuda.h>
 
-enum { DEVICE_CURRENT = -1 };
-
 /* A call of the driver that takes memory. Embed it first in a struct that has the arguments. */
 struct allocation {
     struct origin origin;

@@ -41,6 +41,7 @@ struct context {
     size_t measured_live, measured_peak; /* the pool's, when the card was last measured */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): grouped for the reader */
 struct card {
     pthread_mutex_t lock;
     pthread_cond_t changed; /* when `busy` or `trimming` falls */
@@ -87,6 +88,7 @@ struct card {
     unsigned rooms;
     size_t let_go;
     size_t free_before;
+    size_t unowed_before; /* a handle that costs more than this has drawn on the reserve */
     int64_t unexplained_before;
 
     /* For the report. */

@@ -40,7 +40,7 @@ static size_t erase(struct holdings *holdings, struct holding *holding)
 {
     size_t jobs = holding->library == LIBRARY_NONE ? counted(holding) : 0;
     holdings->bytes[holding->library] -= counted(holding);
-    HASH_DEL(holdings->table, holding);
+    HASH_DEL(holdings->table, holding); /* NOLINT(clang-analyzer-unix.Malloc): uthash unlinks it */
     free(holding);
     return jobs;
 }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+enum { DEVICE_CURRENT = -1 };
+
 /* On whose behalf a call is made. */
 struct origin {
     const char *call;     /* the hooked function's name */
@@ -25,6 +27,7 @@ struct thread {
     /* The driver ran out of memory during that call, for a request of this size if known. */
     bool starved;
     size_t starved_bytes;
+    int starved_device;
     bool has_convolved;
     /* Who called the cudaMalloc in progress, and whether it has reached a hook of the driver's. */
     const void *runtime_caller;

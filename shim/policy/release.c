@@ -9,7 +9,7 @@
 
 static CUresult free_in_driver(const struct freeing *freeing, CUdeviceptr address)
 {
-    return freeing->now ? freeing->now(address) : freeing->later(address, freeing->stream);
+    return freeing->later ? freeing->later(address, freeing->stream) : freeing->now(address);
 }
 
 /* For a context that cannot be waited for. The driver never says this of a wait. */
@@ -118,7 +118,7 @@ __attribute__((noinline)) static CUresult release_rarely(struct context *context
         return CUDA_ERROR_INVALID_VALUE;
     }
     /* The driver cannot be asked to free a sub-block, so the shim goes to any length to wait. */
-    if (step == POOL_FREE_WAIT && ticket->sub_block && freeing->now) {
+    if (step == POOL_FREE_WAIT && ticket->sub_block && !freeing->later) {
         uint64_t mark = pool_deferred_mark(context->pool);
         CUresult status = wait_with_peers(context);
         if (status == CUDA_SUCCESS) {
@@ -187,7 +187,7 @@ CUresult release_pointer(const struct freeing *freeing, CUdeviceptr address)
         card_unlock(card);
         return release_elsewhere(freeing, address);
     }
-    if (step != POOL_FREE_WAIT || !freeing->now || process.captures || process.has_peers ||
+    if (step != POOL_FREE_WAIT || freeing->later || process.captures || process.has_peers ||
         context->counts->deferred)
         return release_rarely(context, freeing, &ticket, step);
 

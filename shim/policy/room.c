@@ -1,7 +1,6 @@
 #include "shim/policy/room.h"
 
 #include "shim/base/log.h"
-#include "shim/policy/allocate.h"
 #include "shim/policy/context.h"
 #include "shim/policy/settle.h"
 #include "shim/policy/tell.h"
@@ -51,6 +50,7 @@ static void open_on(struct room *room, struct card *card, bool starved)
     room->cards |= card_bit(card);
     if (card->rooms++ == 0) {
         card->free_before = card_room(card);
+        card->unowed_before = minus(card->free_before + card->reserve.held, card->budget.owed);
         card->unexplained_before = unexplained(card);
     }
     if (starved || card_room(card) < most(card->budget.size, FIRST_COST_MOST))
@@ -60,8 +60,9 @@ static void open_on(struct room *room, struct card *card, bool starved)
 }
 
 /* A thread with no context gets one during the call, on a card that cannot be known beforehand. */
-static void open_room(struct room *room, CUdevice device, bool starved)
+static void open_room(struct room *room, bool starved)
 {
+    CUdevice device = room->device;
     struct context *context = context_enter();
     if (context) {
         if (device == DEVICE_CURRENT)
@@ -107,8 +108,8 @@ static void close_room(const struct room *room)
 
 void rescue_begin(struct room *room, const struct origin *origin, CUdevice device)
 {
-    *room = (struct room){.origin = *origin};
-    open_room(room, device, true);
+    *room = (struct room){*origin, device, 0};
+    open_room(room, true);
 }
 
 static void note_rescue(const struct room *room, size_t bytes)
@@ -117,9 +118,10 @@ static void note_rescue(const struct room *room, size_t bytes)
     if (!context)
         return;
     struct card *card = context->card;
-    /* An allocation is counted already, and a constructor's cost is taken when it ends. */
-    if (!bytes && !this_thread.constructing && room->cards & card_bit(card) &&
-        card_measure(card) == CUDA_SUCCESS) {
+    /* Allocations and contexts have counts of their own, and a constructor's is taken at its end.
+     */
+    if (!bytes && room->device == DEVICE_CURRENT && !this_thread.constructing &&
+        room->cards & card_bit(card) && card_measure(card) == CUDA_SUCCESS) {
         bytes = take_cost(card, FIRST_COST_MOST);
         context->loaded[room->origin.library] += bytes;
     }
@@ -133,18 +135,18 @@ void rescue_end(struct room *room, CUresult status, size_t bytes)
     if (status == CUDA_SUCCESS)
         note_rescue(room, bytes);
     else if (status == CUDA_ERROR_OUT_OF_MEMORY)
-        tell_starved(&room->origin, bytes);
+        tell_starved(&room->origin, room->device, bytes);
     close_room(room);
 }
 
 void handle_begin(struct room *room, const struct origin *origin)
 {
-    *room = (struct room){.origin = *origin};
+    *room = (struct room){*origin, DEVICE_CURRENT, 0};
     tell_enter(&room->origin);
     if (this_thread.constructing++ || process.state != PROCESS_ACTIVE)
         return;
     this_thread.inside++;
-    open_room(room, DEVICE_CURRENT, false);
+    open_room(room, false);
     this_thread.inside--;
     this_thread.library_bytes = 0;
 }
@@ -179,7 +181,7 @@ static void note_handle(const struct room *room, const void *handle)
         card_start(card);
         card_recount(card);
         card->budget.has_handle = true;
-        if (measured && card->free_before < cost)
+        if (measured && cost > card->unowed_before)
             card->counters[COUNTER_RESCUED]++;
         card_event(card, EVENT_HANDLE, room->origin.call, cost);
         log_info("card %d: %s took %s", card->device, room->origin.call, size_format(cost).text);

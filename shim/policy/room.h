@@ -11,6 +11,7 @@
 
 struct room {
     struct origin origin;
+    CUdevice device;
     uint64_t cards; /* on which it is open */
 };
 

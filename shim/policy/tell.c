@@ -112,10 +112,13 @@ void tell_exit(int status)
 /* The card that a call failed on, locked. With no context, it is the one most likely meant. */
 static struct card *card_of_failure(void)
 {
-    struct context *context = context_enter();
+    bool named = this_thread.starved && this_thread.starved_device != DEVICE_CURRENT;
+    struct context *context = named ? NULL : context_enter();
     if (context)
         return context->card;
-    struct card *card = cards_first() ? cards_first() : card_of(0);
+    struct card *card = named ? card_of(this_thread.starved_device) : cards_first();
+    if (!card && !named)
+        card = card_of(0);
     if (card)
         card_lock(card);
     return card;
@@ -173,8 +176,9 @@ static struct failure gather(const struct origin *origin, int status, bool count
     return failure;
 }
 
-void tell_starved(const struct origin *origin, size_t bytes)
+void tell_starved(const struct origin *origin, int device, size_t bytes)
 {
+    this_thread.starved_device = device;
     this_thread.starved = true;
     this_thread.starved_bytes = bytes;
     if (this_thread.depth)

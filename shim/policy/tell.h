@@ -21,7 +21,7 @@ static inline void tell_leave(void)
 }
 
 /* A driver call has run out of memory for good. `bytes` is 0 if it named no size. */
-void tell_starved(const struct origin *origin, size_t bytes);
+void tell_starved(const struct origin *origin, int device, size_t bytes);
 
 /* Between tell_enter and tell_leave: a constructor, a convolution or a workspace query has failed.
  * `descriptors` may be NULL. */
