@@ -27,8 +27,15 @@ static void add_card(struct text *text, const struct snapshot *card)
     }
 }
 
-static void add_limit(struct text *text, const struct snapshot *card)
+/* The settings that can bound a job before the card does. */
+static void add_bounds(struct text *text, const struct snapshot *card)
 {
+    if (card->arena)
+        text_format(
+            text,
+            LINE
+            "The arena has %s (CUHEADROOM_ARENA), which only the job's plain allocations can use.",
+            SIZE(card->arena));
     if (!card->limit)
         return;
     text_format(text, LINE "The job has a limit of %s on this card (CUHEADROOM_LIMIT)",
@@ -91,7 +98,7 @@ static void add_own_memory(struct text *text, const struct failure *failure,
     if (usage.held)
         text_format(text, "; %s was still held", SIZE(usage.held));
     text_add(text, ".");
-    add_limit(text, card);
+    add_bounds(text, card);
 
     if (diagnosis->reserve)
         text_format(text, LINE "Try CUHEADROOM_RESERVE=%s%s.", SETTING(diagnosis->reserve),
@@ -350,10 +357,12 @@ void message_of_refusal(struct explanation *explanation, const struct snapshot *
     text_format(&text,
                 "." LINE "It had %s and could have had %s more. The reserve kept %s from it.",
                 SIZE(refusal->live), SIZE(refusal->offer), SIZE(refusal->kept));
-    add_limit(&text, card);
+    add_bounds(&text, card);
 
     text_add(&text, LINE "If that is why it stopped, ");
-    if (explanation->has_reserve)
+    if (!explanation->has_reserve && card->arena)
+        text_add(&text, "try a smaller CUHEADROOM_ARENA, or a smaller batch.");
+    else if (explanation->has_reserve)
         text_format(&text,
                     "try CUHEADROOM_RESERVE=%s, which leaves cuDNN and cuBLAS less room." LINE
                     "If a library failed instead, it needs a larger reserve.",

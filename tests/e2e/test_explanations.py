@@ -234,6 +234,13 @@ def test_a_request_that_never_fitted_is_not_blamed_on_the_reserve(machine):
     assert "would not fit even with" in explained(machine(), ["steps", "malloc=17G"])
 
 
+def test_a_refusal_beside_an_arena_names_it_and_not_the_card(machine):
+    message = explained(machine(), ["steps", "malloc=1G", "malloc=12G"], settings={"ARENA": "8G"})
+    assert mib_after("The arena has", message) == 8 * 1024
+    assert "try a smaller CUHEADROOM_ARENA" in message
+    assert "would not fit" not in message
+
+
 def test_a_refusal_names_the_limit(machine):
     message = explained(machine(), ["steps", "malloc=5G"], settings={"LIMIT": "4G"})
     assert "a limit of 4 GiB on this card (CUHEADROOM_LIMIT)" in message
