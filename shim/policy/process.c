@@ -86,9 +86,18 @@ void process_watch_exit(void)
         watching = false;
 }
 
+static bool selects_async_backend(const char *variable)
+{
+    const char *options = getenv(variable);
+    return options && strstr(options, "cudaMallocAsync");
+}
+
 bool process_has_retrying_allocator(void)
 {
+    /* Only PyTorch's own cache retries. Its async back end dies at the first refusal. */
     const char *uncached = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
-    bool torch_caches = !uncached || strcmp(uncached, "0") == 0;
+    bool torch_caches = (!uncached || strcmp(uncached, "0") == 0) &&
+                        !selects_async_backend("PYTORCH_CUDA_ALLOC_CONF") &&
+                        !selects_async_backend("PYTORCH_ALLOC_CONF");
     return (torch_caches && loader_has("libc10_cuda")) || loader_has("/cupy/cuda/memory.");
 }
