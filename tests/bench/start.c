@@ -1,4 +1,4 @@
-/* The median time to run /bin/true with each library preloaded. They take turns, to share noise. */
+/* The time to run /bin/true with each library preloaded. They take turns, to share any noise. */
 #include "tests/bench/bench.h"
 
 #include <limits.h>
@@ -29,10 +29,11 @@ static int compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static double median(double *times, size_t count)
+/* The least would be luck, and the median would count waiting for a busy processor. */
+static double first_decile(double *times, size_t count)
 {
     qsort(times, count, sizeof *times, compare);
-    return times[count / 2];
+    return times[count / 10];
 }
 
 int main(int argc, char **argv)
@@ -46,8 +47,8 @@ int main(int argc, char **argv)
         times[i] = run_true(argv[2]);
         times[runs + i] = run_true(argv[3]);
     }
-    bench_print("ns", median(times, runs));
-    bench_print("baseline_ns", median(times + runs, runs));
+    bench_print("ns", first_decile(times, runs));
+    bench_print("baseline_ns", first_decile(times + runs, runs));
     free(times);
     return 0;
 }

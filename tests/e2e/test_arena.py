@@ -41,7 +41,7 @@ def test_an_arena_of_any_size_leaves_room_for_the_libraries(machine, arena, card
 
 @pytest.mark.parametrize("arena", ["100%", "25%"])
 def test_what_is_shown_as_free_is_granted_in_one_request(machine, arena):
-    steps = ["steps", "malloc=1G", "malloc=1M", "malloc=free", "free-all", "malloc=free"]
+    steps = ["steps", "malloc=1G", "malloc=2M", "malloc=free", "free-all", "malloc=free"]
     machine().assert_unharmed(steps, settings={"ARENA": arena})
 
 
@@ -86,35 +86,8 @@ def test_exporting_a_sub_block_is_refused_with_a_message_that_names_the_setting(
     assert "CUHEADROOM_ARENA" in result.stderr
 
 
-# With an arena of 2 MiB nearly every request grows it; with one of 1 GiB hardly any does.
-@pytest.mark.parametrize("arena", ["2M", "1G"])
-@pytest.mark.parametrize(
-    "scenario",
-    [
-        "free_waits_for_pending_work",
-        "free_waits_for_a_peer",
-        "async_free_keeps_stream_order",
-        "odd_sizes",
-        "bad_arguments",
-        "bad_frees",
-        "calls_without_a_context",
-        "reset_returns_everything",
-        "destroy_returns_everything",
-        "release_returns_everything",
-        "fork_while_threads_allocate",
-        "exit_while_threads_allocate",
-        "frees_after_exit_has_begun",
-        "shown_free_is_granted",
-        "peak_is_regained",
-        "second_try_is_granted",
-    ],
-)
-def test_the_promises_of_the_default_mode_hold(machine, scenario, arena):
-    host = machine(cards=[16384, 16384])
-    host.assert_unharmed(["scenario", scenario], same_output=True, settings={"ARENA": arena})
-
-
-@pytest.mark.parametrize("scenario", ["global_capture_survives", "collective_is_undisturbed"])
-def test_slabs_are_not_given_back_during_a_capture_or_a_collective(machine, scenario):
-    result = machine().run(["scenario", f"idle_{scenario}"], settings={"ARENA": "2M"})
-    assert result.ok, result
+# The rest of the default mode's promises are held against the arena in test_no_harm.py.
+@pytest.mark.parametrize("scenario", ["free_waits_for_pending_work", "free_waits_for_a_peer"])
+@pytest.mark.parametrize("arena", ["2M", "1G"], ids=["grown", "first"])
+def test_a_free_still_waits_whichever_slab_the_block_is_in(machine, scenario, arena):
+    machine(cards=[4096, 4096]).assert_unharmed(["scenario", scenario], settings={"ARENA": arena})
