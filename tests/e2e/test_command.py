@@ -1,6 +1,5 @@
-"""The command, but for `doctor`, `report`, `ps` and `metrics`."""
+"""The command line, `run` and `path`."""
 
-import json
 import os
 import re
 import shutil
@@ -14,6 +13,9 @@ from harness import BUILD, ROOT
 STAGE = BUILD / "stage"
 COMMAND = [sys.executable, STAGE / "bin/cuheadroom"]
 INSTALLED_LIBRARY = os.path.realpath(STAGE / "lib/libcuheadroom.so")
+
+# An instrumented build brings a preload, variables and signal handlers of its own.
+pytestmark = pytest.mark.plain_build
 
 
 @pytest.fixture
@@ -50,14 +52,13 @@ def test_run_changes_only_its_own_variables(host, locale):
     after = environment_of(host, run, **options)
     assert after == {
         **before,
-        "LD_PRELOAD": ":".join(filter(None, [before.get("LD_PRELOAD"), INSTALLED_LIBRARY])),
+        "LD_PRELOAD": INSTALLED_LIBRARY,
         "CUHEADROOM_RESERVE": "10%",
         "CUHEADROOM_LOG": "quiet",
         "CUHEADROOM_DISABLE": "1",
     }
 
 
-@pytest.mark.skipif(bool(os.environ.get("TEST_PRELOAD")), reason="a sanitizer is in the list")
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -210,29 +211,3 @@ def test_a_mistake_on_the_command_line_is_named(cuheadroom, words, message):
 def test_output_that_cannot_be_written_is_one_plain_error(host):
     result = host.run(["sh", "-c", '"$@" >/dev/full', "sh", *COMMAND, "config"], shim=False)
     assert (result.returncode, result.stderr) == (1, "cuheadroom: No space left on device\n")
-
-
-def test_config_shows_values_as_the_library_reads_them(cuheadroom):
-    result = cuheadroom("config", settings={"RESERVE": "'1.5 gb'\r", "JOB": "a\x1b[2Jb"})
-    assert result.ok, result
-    lines = result.stdout.splitlines()
-    assert "CUHEADROOM_RESERVE=1536M" in lines and "CUHEADROOM_JOB=a\\x1b[2Jb" in lines
-    assert "CUHEADROOM_LEND (default)" in lines
-    assert "Values: retry, never or always. Default: retry." in result.stdout
-
-
-def test_config_fails_on_a_mistake_and_shows_the_default(cuheadroom):
-    result = cuheadroom("config", settings={"LIMIT": "1,5G", "RESREVE": "1G"})
-    assert result.returncode == 1 and "CUHEADROOM_LIMIT (default)" in result.stdout
-    bad_value, unknown_name = result.messages
-    assert "comma" in bad_value and "Did you mean CUHEADROOM_RESERVE?" in unknown_name
-
-
-def test_the_docs_table_is_the_librarys(cuheadroom):
-    settings = json.loads(cuheadroom("config", "--json").stdout)["settings"]
-    row = "| `{variable}` | {values} | {default} | {help} |"
-    page = (ROOT / "docs/settings.md").read_text()
-    documented = re.findall(r"^\| `CUHEADROOM_[A-Z_]+` \|.*", page, re.MULTILINE)
-    expected = "\n".join(row.format(**setting) for setting in settings)
-    plain = "\n".join(documented).replace("`", "")
-    assert plain == expected.replace("`", ""), f"docs/settings.md should have:\n{expected}"

@@ -12,6 +12,9 @@ from harness import BUILD, LIBRARY, MIB, SIM
 
 STAGE = BUILD / "stage"
 
+# An instrumented build brings a preload of its own, which the doctor would report.
+pytestmark = pytest.mark.plain_build
+
 
 class Diagnosis:
     def __init__(self, host, stage=STAGE, **options):

@@ -1,12 +1,14 @@
-"""Settings and messages in a real process. tests/unit has the parser's many cases."""
+"""Settings in a job, in `cuheadroom config` and in the docs. tests/unit has the parser's many cases."""
 
+import json
 import re
 import sys
 
 import pytest
 
-from harness import GIB, MIB
+from harness import BUILD, GIB, MIB, ROOT
 
+CONFIG = [sys.executable, BUILD / "stage/bin/cuheadroom", "config"]
 JOB = ["steps", "fill", "cudnn", "convolve"]
 MISTAKES = {"RESERVE": "lots", "LOG_LEVEL": "info"}
 
@@ -59,3 +61,29 @@ def test_a_file_opened_in_place_of_a_missing_stderr_gets_no_message(machine):
     command = ["sh", "-c", 'exec "$@" 2>&-', "sh", sys.executable, "-c", opens + SHOWN_TOTAL]
     assert host.run(command, settings=MISTAKES).ok
     assert (host.directory / "checkpoint").read_text() == ""
+
+
+def test_config_shows_values_as_the_library_reads_them(machine):
+    result = machine().run(CONFIG, settings={"RESERVE": "'1.5 gb'\r", "JOB": "a\x1b[2Jb"})
+    assert result.ok, result
+    lines = result.stdout.splitlines()
+    assert "CUHEADROOM_RESERVE=1536M" in lines and "CUHEADROOM_JOB=a\\x1b[2Jb" in lines
+    assert "CUHEADROOM_LEND (default)" in lines
+    assert "Values: retry, never or always. Default: retry." in result.stdout
+
+
+def test_config_fails_on_a_mistake_and_shows_the_default(machine):
+    result = machine().run(CONFIG, settings={"LIMIT": "1,5G", "RESREVE": "1G"})
+    assert result.returncode == 1 and "CUHEADROOM_LIMIT (default)" in result.stdout
+    bad_value, unknown_name = result.messages
+    assert "comma" in bad_value and "Did you mean CUHEADROOM_RESERVE?" in unknown_name
+
+
+def test_the_docs_table_is_the_librarys(machine):
+    settings = json.loads(machine().run([*CONFIG, "--json"]).stdout)["settings"]
+    row = "| `{variable}` | {values} | {default} | {help} |"
+    page = (ROOT / "docs/settings.md").read_text()
+    documented = re.findall(r"^\| `CUHEADROOM_[A-Z_]+` \|.*", page, re.MULTILINE)
+    expected = "\n".join(row.format(**setting) for setting in settings)
+    plain = "\n".join(documented).replace("`", "")
+    assert plain == expected.replace("`", ""), f"docs/settings.md should have:\n{expected}"
