@@ -18,14 +18,15 @@ const struct hook hooks[HOOK_COUNT] = {
 
 void *_Atomic hook_targets[HOOK_COUNT][HOOK_SLOTS];
 
+/* With every length and name a constant, this compiles to a few comparisons of whole words. */
 enum hook_id hook_named(const char *symbol)
 {
-    enum hook_id id = 0;
-    /* They all start with "cu", so the third letter is the first that tells them apart. */
-    while (id < HOOK_COUNT &&
-           (hooks[id].symbol[2] != symbol[2] || strcmp(hooks[id].symbol, symbol) != 0))
-        id++;
-    return id;
+    size_t size = strlen(symbol) + 1;
+#define HOOK(name, ...)                                                   \
+    if (size == sizeof #name && memcmp(symbol, #name, sizeof #name) == 0) \
+        return HOOK_##name;
+#include "shim/hooks/table.def"
+    return HOOK_COUNT;
 }
 
 /* Whether the library that `target` was in has been closed. The driver never is. */
