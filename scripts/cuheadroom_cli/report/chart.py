@@ -9,7 +9,7 @@ from . import words
 from .markup import Markup, tag
 from .model import Card, Sample
 
-WIDTH, LEFT, RIGHT = 960, 64, 944
+WIDTH, LEFT, RIGHT = 960, 74, 944
 PLOT_HEIGHT, AXIS_HEIGHT = 260, 28
 
 # Markers that would collide move up a lane. Beyond the last lane only their lines are drawn.

@@ -95,10 +95,11 @@ def rescues(card: Card) -> Iterator[str]:
 
 def refusals(card: Card) -> Iterator[str]:
     if card.counter("refusals"):
-        bound = f"its limit of {format_size(card.limit)}" if card.limit else "a full card"
+        bound = f"its limit of {format_size(card.limit)}" if card.limit else "the card"
         yield (
-            f"The job met {bound} and was refused {plural(card.counter('refusals'), 'time')}. A "
-            "framework that then empties its cache or asks for less comes to no harm."
+            f"The job was refused {plural(card.counter('refusals'), 'time')}, for more than {bound} "
+            "had room for. A framework that then empties its cache or asks for less comes to "
+            "no harm."
         )
 
 

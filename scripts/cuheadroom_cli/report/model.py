@@ -61,9 +61,9 @@ class Card(NamedTuple):
 
     @property
     def at_peak(self) -> Usage:
-        """The last moment at which the job and its libraries had most."""
+        """The last moment at which the job had most."""
         moments = [self.usage, *(sample.usage for sample in reversed(self.timeline))]
-        return max(moments, key=lambda usage: usage.live + usage.libraries)
+        return max(moments, key=lambda usage: usage.live)
 
     def counter(self, name: str) -> int:
         return self.counters.get(name, 0)
