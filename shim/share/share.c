@@ -142,11 +142,18 @@ void share_forget(struct share *share)
     part(share, ledger_forget);
 }
 
+static size_t grant(struct use *use, size_t claimed)
+{
+    read_others(use);
+    return tally_grant(&use->others, &use->share->record, use->share->total, claimed);
+}
+
 struct share_view share_view(struct share *share)
 {
     struct use use;
     begin(&use, share);
-    read_others(&use);
+    share->grant_at_view = grant(&use, share->record.held + share->record.let_go);
+    share->viewed = true;
     end(&use);
     return (struct share_view){
         .charged = use.others.charged_if_all_rise,
@@ -201,18 +208,15 @@ bool share_charge(struct share *share, size_t charge)
     return won;
 }
 
-static size_t grant(struct use *use, size_t claimed)
-{
-    read_others(use);
-    return tally_grant(&use->others, &use->share->record, use->share->total, claimed);
-}
-
 size_t share_hold(struct share *share, size_t want)
 {
     struct record *us = &share->record;
     want = MIN(want, TALLY_MAX);
-    if (!want && !us->wanted)
-        return 0;
+    /* Keeping what we hold needs nobody's consent, so the view just taken will do. */
+    bool keeps = share->viewed && share->grant_at_view == us->held;
+    share->viewed = false;
+    if (want == us->wanted && (keeps || !want))
+        return MIN(us->held, want);
 
     struct use use;
     begin(&use, share);

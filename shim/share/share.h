@@ -50,6 +50,8 @@ struct share {
     struct ledger ledger;
     struct record record; /* this process's */
     size_t total;
+    size_t grant_at_view; /* what share_hold() would have answered at the last share_view() */
+    bool viewed;          /* since the last share_hold() */
     bool joined;
     bool unsent; /* the file does not have `record` yet */
 };

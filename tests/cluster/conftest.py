@@ -40,6 +40,16 @@ def public():
 def prefix(public):
     """The product as an administrator installs it."""
     prefix = public / "installed"
-    install = ["env", "-u", "MAKEFLAGS", "make", "-s", "-C", ROOT, "install", f"BUILD={os.path.relpath(BUILD, ROOT)}"]
+    install = [
+        "env",
+        "-u",
+        "MAKEFLAGS",
+        "make",
+        "-s",
+        "-C",
+        ROOT,
+        "install",
+        f"BUILD={os.path.relpath(BUILD, ROOT)}",
+    ]
     subprocess.run([*install, f"PREFIX={prefix}"], check=True)
     return prefix

@@ -62,9 +62,19 @@ def test_the_json_keeps_its_fields(cuheadroom):
     document = json.loads(cuheadroom("ps", "--json").stdout)
     assert document["version"] == 1
     assert document["processes"][0] == {
-        **{"card": CARD, "user": USER, "uid": os.geteuid(), "job": "4711", "pid": 1001},
-        **{"slot": 0, "command": "python", "live": 1800 * MIB, "pool": 64 * MIB},
-        **{"reserve": 512 * MIB, "charged": 3000 * MIB, "limit": 8 * GIB, "rescued": 3},
+        "card": CARD,
+        "user": USER,
+        "uid": os.geteuid(),
+        "job": "4711",
+        "pid": 1001,
+        "slot": 0,
+        "command": "python",
+        "live": 1800 * MIB,
+        "pool": 64 * MIB,
+        "reserve": 512 * MIB,
+        "charged": 3000 * MIB,
+        "limit": 8 * GIB,
+        "rescued": 3,
     }
 
 

@@ -149,6 +149,20 @@ TEST(late_comers_get_their_part_and_give_it_back)
         ck_assert_uint_eq(settle(&shares[i], GiB), GiB);
 }
 
+TEST(a_view_spares_one_look_but_hides_no_late_comer)
+{
+    state_join(&a, "one", 0);
+    state_join(&b, "two", 0);
+    settle(&a, 3 * GiB);
+    share_view(&a);
+    settle(&b, 3 * GiB);
+    ck_assert_uint_eq(settle(&a, 3 * GiB), 3 * GiB);
+    ck_assert_uint_eq(settle(&a, 3 * GiB), 3 * GiB / 2);
+    share_leave(&b);
+    share_view(&a);
+    ck_assert_uint_eq(settle(&a, 3 * GiB), 3 * GiB);
+}
+
 TEST(a_lowered_grant_makes_room_only_once_the_memory_is_released)
 {
     state_join(&a, "one", 0);
