@@ -162,7 +162,6 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .taken = card->budget.taken,
         .limit = card->limit,
         .limit_others = card->limit ? card->others.charged : 0,
-        .limit_free = free_under_limit(card),
         .size = card->budget.size,
         .owed = card->budget.owed,
         .held = card->reserve.held,

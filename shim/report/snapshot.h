@@ -49,7 +49,6 @@ struct snapshot {
 
     uint64_t limit;        /* the whole job's on this card; 0 for none */
     uint64_t limit_others; /* what the job's other processes use of it */
-    uint64_t limit_free;   /* what nobody uses of it, as `free` is for the card */
 
     uint64_t size, owed, held; /* the reserve: asked for, kept from the job, really allocated */
     uint64_t lent;             /* the most of the reserve that the job has had on loan */
