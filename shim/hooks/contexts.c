@@ -8,7 +8,8 @@ CUresult on_peer_access(CUresult (*real)(CUcontext, unsigned), const struct call
 {
     (void)call;
     CUresult status = real(peer, flags);
-    if (status == CUDA_SUCCESS)
+    /* The thread that enabled it may not have got this far yet, and this one may use it at once. */
+    if (status == CUDA_SUCCESS || status == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
         lifetime_peer_access(peer);
     return status;
 }
