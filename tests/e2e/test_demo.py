@@ -7,6 +7,8 @@ from job_runs import CUDNN_ERROR
 
 from harness import BUILD, ROOT
 
+pytestmark = pytest.mark.plain_build  # the scripts set LD_PRELOAD themselves
+
 DEMO = [ROOT / "tests/gpu/demo"]
 
 
