@@ -314,6 +314,29 @@ TEST(after_a_handle_what_was_free_before_stays_free_up_to_half)
     assert_mib(budget_to_retake(&budget, 512 * MiB), 1024);
 }
 
+TEST(memory_of_its_own_that_the_job_could_use_is_shown_as_free)
+{
+    struct budget budget = filled(LEND_RETRY, true);
+    assert_mib(budget_shown_free(&budget, 0), 0);
+    assert_mib(budget_shown_free(&budget, 100 * MiB), 100);
+}
+
+TEST(no_more_is_kept_than_is_owed)
+{
+    struct budget budget = started(terms_for(16384), 300);
+    assert_mib(budget_to_keep(&budget, 2 * GiB, 2 * MiB), 1024);
+}
+
+TEST(what_is_kept_on_a_crowded_card_counts_the_request_as_live)
+{
+    /* The allocator has just been seen to retry, so the reserve is about to refill to 600 MiB. */
+    struct budget budget = {.terms = {.total = 16 * GiB, .wanted = GiB, .retries = true},
+                            .spare = 1000 * MiB,
+                            .live = 200 * MiB,
+                            .owed = 500 * MiB};
+    assert_mib(budget_to_keep(&budget, 500 * MiB, 400 * MiB), 300);
+}
+
 static size_t up_to(unsigned *seed, size_t bytes)
 {
     return (size_t)rand_r(seed) % (bytes / MiB + 1) * MiB;
