@@ -30,9 +30,14 @@ def assert_trained(result):
     assert result.stdout.endswith("finished\n"), result
 
 
-@pytest.mark.parametrize("scenario", ["cached", "backward", "refilled"])
+@pytest.mark.parametrize("scenario", ["cached", "refilled"])
 def test_a_job_whose_cache_holds_the_card_trains(machine, scenario):
     assert_trained(machine(**COSTS).assert_cured(job("torch_cnn", scenario), CUDNN_ERROR))
+
+
+def test_the_backward_thread_gets_its_own_handles_on_a_full_card(machine):
+    command = job("torch_cnn", "backward")
+    assert_trained(machine(**COSTS).assert_cured(command, "CUBLAS_STATUS_ALLOC_FAILED"))
 
 
 @pytest.mark.parametrize(
@@ -61,6 +66,28 @@ def test_a_job_that_makes_tensors_until_it_is_refused_trains(machine, allocator)
 def test_a_job_with_room_is_unharmed(machine, allocator):
     command, env = job("torch_cnn", "roomy"), ALLOCATORS[allocator]
     assert_trained(machine(**COSTS).assert_unharmed(command, env=env))
+
+
+@pytest.mark.parametrize("allocator", ["default", "expandable"])
+def test_a_tensor_that_needs_most_of_the_reserve_gets_it(machine, allocator):
+    # The card less its context, and less 600 MiB of the reserve's 1024.
+    machine().assert_unharmed(
+        job("torch_commands"), stdin=f"take {16384 - 300 - 600}\n", env=ALLOCATORS[allocator]
+    )
+
+
+# The simulator allows cuMemCreate only in a relaxed capture, with or without the shim.
+@pytest.mark.parametrize(("allocator", "mode"), [("default", "global"), ("expandable", "relaxed")])
+def test_graphs_benchmarking_and_forked_loaders_are_unharmed(machine, allocator, mode):
+    result = machine(**COSTS).assert_unharmed(job("torch_habits", mode), env=ALLOCATORS[allocator])
+    assert result.calls("cuGraphLaunch") == 3
+
+
+def test_a_job_that_really_runs_out_is_told_what_the_reserve_kept(machine):
+    result = machine().run(job("torch_commands"), stdin=f"take {16384 - 300 - 100}\n")
+    assert "torch.OutOfMemoryError" in result.stderr, result
+    assert len(result.messages) == 1, result
+    assert "CUHEADROOM_RESERVE=" in result.stderr, result
 
 
 @pytest.mark.parametrize("allocator", ["default", "expandable", "async"])
@@ -95,19 +122,22 @@ def test_torchrun_workers_share_one_limit_and_each_leaves_a_report(machine):
         f"--rdzv-endpoint={card.directory / 'rendezvous'}",
         HERE / "jobs" / "torch_worker.py",
     )
-    result = card.run(
+    process = card.start(
         torchrun,
         settings={"LIMIT": "8G", "REPORT": card.directory / "report-%p.json"},
         env={"GLOO_SOCKET_IFNAME": "lo", "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": 1},
-        timeout=300,
     )
+    process.expect("filled", timeout=300)
+    assert card.card()["peak"] <= limit
+    result = process.wait()
     assert result.ok, result
     assert not result.messages, result
 
     workers = [json.loads((card.directory / f"worker-{n}.json").read_text()) for n in (0, 1)]
     assert [worker["total"] for worker in workers] == [limit, limit]
     assert sum(worker["kept"] for worker in workers) > limit / 2
-    assert card.card()["peak"] <= limit
+    # Only what the libraries need beyond the reserves may pass the limit.
+    assert card.card()["peak"] <= limit + 256 * MIB
 
     reports = [json.loads(path.read_text()) for path in card.directory.glob("report-*.json")]
     by_pid = {report["process"]["pid"]: report for report in reports}

@@ -1,7 +1,11 @@
-"""A torchrun worker. All take what they can of card 0 at once, and train while they keep it."""
+"""A torchrun worker. All take what they can of card 0 at once, and train while they keep it.
+
+They wait in between for a line on stdin, or its end.
+"""
 
 import json
 import os
+import sys
 from pathlib import Path
 
 import torch
@@ -18,6 +22,10 @@ def main():
     room = torch_cnn.room_for_a_step()
     torch.distributed.barrier()
     kept = torch_cnn.take_all()
+    torch.distributed.barrier()
+    if rank == 0:
+        print("filled", flush=True)
+        sys.stdin.readline()
     torch.distributed.barrier()
     del room
     training.run()
