@@ -36,7 +36,7 @@ class Effort:
     repeats: int  # of a fixed trace
 
 
-FULL = Effort((100, 1000, 10_000, 100_000), 16_000, 30, 3, 2000, 10)
+FULL = Effort((100, 1000, 10_000, 100_000), 8000, 40, 5, 1000, 10)
 QUICK = Effort((100, 1000), 160, 1, 1, 3, traces.WARM_STEPS + 1)
 
 
@@ -55,6 +55,7 @@ def judged(text, met):
 def pair_contenders(live, operations, rounds):
     arguments = [live, operations, rounds]
     return {
+        "driver": (["pairs-malloc", *arguments], BARE),
         "default": (["pairs-malloc", *arguments], DEFAULT),
         "arena": (["pairs-malloc", *arguments], ARENA),
         "cub": (["pairs-cub", *arguments], BARE),
@@ -73,7 +74,7 @@ def pairs(effort, _):
             *(judged(f"{ns['rmm'] / ns[m]:.1f}", ns[m] < ns["rmm"]) for m in ("default", "arena")),
         ]
 
-    head = ["Live blocks", "Default", "Arena", "CUB", "RMM"]
+    head = ["Live blocks", "Stand-in driver", "Default", "Arena", "CUB", "RMM"]
     head += ["CUB / default", "RMM / default", "RMM / arena"]
     table("Nanoseconds per malloc and free pair", head, map(row, effort.live_blocks))
 
@@ -85,10 +86,12 @@ def instructions(effort, _):
             command, options = pair_contenders(live, effort.operations, 1)[name]
             counts.append(measure.instructions(command, **options) / effort.operations)
         spread = max(counts) / min(counts)
-        return [label, *(f"{n:.0f}" for n in counts), judged(f"{spread:.2f}", spread <= 1.5)]
+        met = spread <= 1.5 or name in ("cub", "rmm")
+        return [label, *(f"{n:.0f}" for n in counts), judged(f"{spread:.2f}", met)]
 
     head = ["Live blocks", *(f"{live:,}" for live in effort.live_blocks), "Most / least"]
-    table("Instructions per pair", head, [row("default", "Default"), row("arena", "Arena")])
+    labels = {"default": "Default", "arena": "Arena", "cub": "CUB", "rmm": "RMM"}
+    table("Instructions per pair", head, map(row, labels, labels.values()))
 
 
 def replay(trace, script, settings):

@@ -1,4 +1,5 @@
 /* The pool's rules for slabs and sub-blocks, one example each. */
+#include "pool/state.h"
 #include "tests/unit/pool_caller.h"
 #include "tests/unit/unit.h"
 
@@ -140,4 +141,19 @@ TEST(a_slab_that_could_not_be_cut_evenly_is_refused)
     ck_assert(!pool_add_slab(c->pool, GiB + 256, ARENA));
     ck_assert(!pool_add_slab(c->pool, GiB, ARENA + 1));
     caller_end(c);
+}
+
+TEST(the_checker_notices_damage)
+{
+    struct caller *c = caller_start(ARENA);
+    struct block *block = table_at(&c->pool->table, caller_alloc(c, MiB));
+
+    block->units++;
+    ck_assert_str_eq(pool_check(c->pool), "sub-blocks cover their slab");
+    block->units--;
+    block->asked--;
+    ck_assert_str_eq(pool_check(c->pool), "asked is exact");
+    block->asked++;
+    bins_remove(&c->pool->arena.free[BLOCK_IN_FIRST_SLAB], block->above);
+    ck_assert_str_eq(pool_check(c->pool), "a block that the job does not own is on a list");
 }

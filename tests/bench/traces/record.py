@@ -2,7 +2,9 @@
 
     record.py DIRECTORY
 
-It needs a CUDA build of PyTorch, on a card or on the simulator.
+It needs a CUDA build of PyTorch. These were recorded on the simulator, after `make frameworks`:
+
+    tests/frameworks/simulated python tests/bench/traces/record.py tests/bench/traces
 """
 
 import gc
