@@ -54,7 +54,7 @@ def _daemon(command, directory, environment):
 
 @contextlib.contextmanager
 def cluster(directory, prolog):
-    """Runs the cluster with `prolog` as docs/clusters.md says, and yields its clients' variables."""
+    """Runs the cluster with `prolog` as docs/clusters.md says. Yields its clients' variables."""
     for name in ("controller", "node"):
         (directory / name).mkdir()
     values = {"directory": directory, "shards": 2 * SHARDS_PER_CARD}

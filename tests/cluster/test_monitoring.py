@@ -132,9 +132,9 @@ def test_the_node_exporter_serves_every_process_with_its_name_as_text(node, cuhe
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def scrape():
-        with contextlib.suppress(urllib.error.URLError):
-            with direct.open(f"http://{address}/metrics") as response:
-                return response.read().decode().split("\n")
+        url = f"http://{address}/metrics"
+        with contextlib.suppress(urllib.error.URLError), direct.open(url) as response:
+            return response.read().decode().split("\n")
         return None
 
     lines = wait_until(scrape, "the node exporter")
