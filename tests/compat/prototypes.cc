@@ -33,11 +33,16 @@ template <class Ours, class Real> constexpr bool fits()
         return false;
 }
 
-template <class Ours, class Real> struct same_call : std::false_type {};
+template <class Ours, class Real> struct same_call : std::false_type {
+};
 
 template <class Status, class... Ours, class RealStatus, class... Real>
 struct same_call<Status(Ours...), RealStatus(Real...)> {
-    static constexpr bool value = fits<Status, RealStatus>() && (fits<Ours, Real>() && ...);
+    static constexpr bool value = [] {
+        if constexpr (sizeof...(Ours) == sizeof...(Real))
+            return fits<Status, RealStatus>() && (fits<Ours, Real>() && ...);
+        return false;
+    }();
 };
 
 #define HOOK(symbol, home, kind, ...) \

@@ -13,13 +13,17 @@ $(COMPAT_CONDA):
 $(COMPAT_WHEELS):
 	@$(CACHE_TOOL) wheels $(@F) tests/compat/$(@F).txt
 
-.PHONY: test-compat test-real-libraries test-old-glibc test-aarch64 test-launched
+.PHONY: test-compat test-real-libraries test-old-glibc test-aarch64 test-launched patchable-driver
 test-compat: ## Test with NVIDIA's real libraries, UCX, old headers, glibc 2.17 and aarch64
 	@$(MAKE) test-real-libraries
 	@$(MAKE) test-old-glibc
 	@$(MAKE) test-aarch64
 
-test-real-libraries: fixtures $(TEST_TOOLS) $(COMPAT_CONDA) $(COMPAT_WHEELS)
+# UCX can patch only a function that starts by making a stack frame.
+patchable-driver:
+	@$(MAKE) BUILD=$(BUILD)/patchable CFLAGS=-O0 $(BUILD)/patchable/sim/libcuda.so
+
+test-real-libraries: fixtures $(TEST_TOOLS) $(COMPAT_CONDA) $(COMPAT_WHEELS) patchable-driver
 	TEST_CACHE='$(abspath $(CACHE))' $(PYTEST) -n 2 tests/compat
 
 AARCH64_CC ?= aarch64-linux-gnu-gcc

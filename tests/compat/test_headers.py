@@ -26,7 +26,9 @@ def test_each_hooks_prototype_fits_the_real_one(cudnn):
 
 def test_a_wrong_prototype_would_be_caught():
     wrong = ["int(void *, int)", "int(int)", "int(size_t *)", "void(void **)"]
-    asserts = "".join(f"static_assert(!same_call<{w}, decltype(cudnnCreate)>::value);" for w in wrong)
+    asserts = "".join(
+        f"static_assert(!same_call<{w}, decltype(cudnnCreate)>::value);" for w in wrong
+    )
     result = compile_cxx(PROTOTYPES + asserts)
     assert result.returncode == 0, result.stderr
 

@@ -6,47 +6,55 @@ import subprocess
 
 import pytest
 
-from compat.real import CACHE
-from harness import MIB, ROOT
+from compat.real import CACHE, RUNTIMES
+from harness import BUILD, MIB, ROOT, SIM
 
 UCX = CACHE / "ucx-1.20/lib"
-
-pytestmark = pytest.mark.parametrize("mode", ["bistro", "reloc"])
+START_UCX = "dlopen=watcher.so"
 
 
 @pytest.fixture(scope="module")
-def start_ucx(tmp_path_factory):
-    """The step that does it."""
-    watcher = tmp_path_factory.mktemp("ucx") / "watcher.so"
-    source = ROOT / "tests/compat/ucx_watcher.c"
+def directory(tmp_path_factory):
+    """Has the watcher, and the real runtime, which UCX links with. The jobs bring their own."""
+    made = tmp_path_factory.mktemp("ucx")
+    (made / RUNTIMES["13"].name).symlink_to(RUNTIMES["13"])
+    files = [ROOT / "tests/compat/ucx_watcher.c", "-o", made / "watcher.so"]
     flags = ["-shared", "-fPIC", f"-L{UCX}", f"-Wl,--no-as-needed,-rpath,{UCX}", "-lucs", "-lucm"]
-    subprocess.run([*shlex.split(os.environ["CC"]), source, "-o", watcher, *flags], check=True)
-    return f"dlopen={watcher}"
+    subprocess.run([*shlex.split(os.environ["CC"]), *files, *flags], check=True)
+    return made
 
 
-def hooks(mode):
-    return {"UCX_MEM_CUDA_HOOK_MODE": mode}
+# Rewritten relocations cannot reach a static runtime, with the shim or without.
+@pytest.fixture(params=["bistro", "bistro driver", "reloc driver"])
+def job(request, directory):
+    """The start of a command, and its environment."""
+    mode, *api = request.param.split()
+    path = f"{directory}:{BUILD}/patchable/sim:{SIM}"
+    return ["steps-static", *api], {"UCX_MEM_CUDA_HOOK_MODE": mode, "LD_LIBRARY_PATH": path}
 
 
 @pytest.mark.parametrize("before", [[], ["malloc=2M"]], ids=["ucx first", "cuda first"])
-def test_ucx_sees_each_allocation_and_free(machine, start_ucx, mode, before):
-    command = ["steps", "driver", *before, start_ucx, "malloc=6M", "free"]
-    m = machine()
-    for shim in (False, True):
-        result = m.run(command, shim=shim, env=hooks(mode))
-        assert result.ok and not result.messages, result
-        assert f"ucx alloc {6 * MIB}\n" in result.stdout, result
-        assert f"ucx free {6 * MIB}\n" in result.stdout, result
+def test_ucx_sees_each_allocation_and_free(machine, job, before):
+    program, env = job
+    command = [*program, *before, START_UCX, "malloc=6M", "free"]
+    result = machine().assert_unharmed(command, env=env)
+    assert result.stdout.count(f"ucx alloc {6 * MIB}\n") == 1, result
+    assert result.stdout.count(f"ucx free {6 * MIB}\n") == 1, result
 
 
 @pytest.mark.parametrize("settings", [{}, {"ARENA": "64M"}], ids=["pool", "arena"])
-def test_ucx_may_call_the_shim_from_inside_the_shims_own_calls(machine, start_ucx, mode, settings):
+def test_ucx_may_call_the_shim_from_inside_the_shims_own_calls(machine, job, settings):
     """Its hook on a free asks for the block's range."""
-    command = ["steps", start_ucx, "churn=8M", "malloc=1G", "free", "fill", "free-all", "reset"]
-    machine(cards=[4096]).assert_unharmed(command, env=hooks(mode), settings=settings)
+    program, env = job
+    command = [*program, START_UCX, "churn=8M", "malloc=1G", "free", "fill", "free-all"]
+    result = machine(cards=[4096]).assert_unharmed(command, env=env, settings=settings)
+    assert "ucx free" in result.stdout, result
 
 
-@pytest.mark.parametrize("api", [[], ["driver"]], ids=["runtime", "driver"])
-def test_a_job_that_uses_ucx_is_cured(machine, start_ucx, mode, api):
-    command = ["steps", *api, start_ucx, "fill", "cudnn", "convolve"]
-    machine(cards=[4096]).assert_cured(command, "CUDNN_STATUS_INTERNAL_ERROR", env=hooks(mode))
+# In the other mode UCX redirects a program's own driver calls past the shim.
+@pytest.mark.parametrize("job", ["bistro", "bistro driver"], indirect=True)
+def test_a_job_that_uses_ucx_is_cured(machine, job):
+    program, env = job
+    command = [*program, START_UCX, "fill", "cudnn", "convolve"]
+    result = machine(cards=[4096]).assert_cured(command, "CUDNN_STATUS_INTERNAL_ERROR", env=env)
+    assert "ucx alloc" in result.stdout, result
