@@ -65,7 +65,8 @@ uint64_t settings_reserve(uint64_t total, uint64_t fallback)
     if (asked.kind == SIZE_UNSET || bytes <= total / 2)
         return bytes;
     settings_reject(SETTING_RESERVE,
-                    "it is above half of the card's %s. Use %s or less. The default, %s, applies",
+                    "it is above half of the %s's %s. Use %s or less. The default, %s, applies",
+                    settings()->limit.kind == SIZE_UNSET ? "card" : "limit",
                     size_format(total).text, size_spell(size_of_bytes(total / 2 / MiB * MiB)).text,
                     size_format(fallback).text);
     return fallback;

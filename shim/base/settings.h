@@ -36,7 +36,7 @@ struct settings {
     int disable;                    /* 0 or 1 */
     char job[SETTINGS_JOB_MAX];     /* any bytes */
     char state[SETTINGS_PATH_MAX];  /* absolute */
-    char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h, %j and %% are left in it */
+    char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h and %j are left in it */
 };
 
 enum setting_id {

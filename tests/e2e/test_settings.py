@@ -1,4 +1,4 @@
-"""Settings in a job, in `cuheadroom config` and in the docs. tests/unit has the parser's many cases."""
+"""Settings in a job, in `cuheadroom config` and in the docs."""
 
 import json
 import re

@@ -193,3 +193,12 @@ TEST(a_reserve_above_half_a_card_is_rejected_once_and_only_there)
                               "the card's 6 GiB. Use 3G or less. The default, 768 MiB, applies.\n");
     ck_assert_str_eq(heard(), "");
 }
+
+TEST(a_reserve_above_half_a_limit_is_blamed_on_the_limit)
+{
+    listen_to_stderr("");
+    setenv("CUHEADROOM_RESERVE", "2G", 1);
+    setenv("CUHEADROOM_LIMIT", "3G", 1);
+    ck_assert_uint_eq(settings_reserve(3 * GiB, 384 * MiB), 384 * MiB);
+    ck_assert_ptr_nonnull(strstr(heard(), "above half of the limit's 3 GiB. Use 1536M or less."));
+}
