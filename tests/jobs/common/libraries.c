@@ -51,7 +51,7 @@ static void *keep(void *handle)
     size_t place = count++;
     EXPECT(place < MOST_HANDLES);
     kept[place] = handle;
-    return handle;
+    return kept[place];
 }
 
 cudnnHandle_t libraries_cudnn(void)
