@@ -9,8 +9,8 @@ import re
 import subprocess
 
 import pytest
-from compat.real import CUDNNS, INCLUDE
 
+from compat.real import CUDNNS, INCLUDE
 from harness import ROOT
 from harness.telling import cudnn_job, explanation
 

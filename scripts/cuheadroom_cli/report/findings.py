@@ -97,9 +97,9 @@ def refusals(card: Card) -> Iterator[str]:
     if card.counter("refusals"):
         bound = f"its limit of {format_size(card.limit)}" if card.limit else "the card"
         yield (
-            f"The job was refused {plural(card.counter('refusals'), 'time')}, for more than {bound} "
-            "had room for. A framework that then empties its cache or asks for less comes to "
-            "no harm."
+            f"The job was refused {plural(card.counter('refusals'), 'time')}, for more than "
+            f"{bound} had room for. A framework that then empties its cache or asks for less "
+            "comes to no harm."
         )
 
 
