@@ -97,9 +97,10 @@ static void make_handles_in_a_crowd(const char *manner)
         threads[i] = job_thread(join_crowd, &crowd);
     pthread_barrier_wait(&crowd.start);
 
-    /* No size comes twice running: that would be a job that cannot go on without the memory. */
+    /* No size comes twice running, nor is one that `fill` asks for: that would be a retry, from a
+     * job that cannot go on without the memory. */
     for (size_t asked = 0; crowd.done < CROWD; asked++)
-        if (!memory_try((1 + asked % 8) * 2 * MIB) && asked % 8 == 0)
+        if (!memory_try((3 + asked % 8 * 2) * MIB) && asked % 8 == 0)
             job_sleep_ms(0);
 
     for (size_t i = 0; i < CROWD; i++)
