@@ -39,6 +39,7 @@ def run_alike(m, *steps):
     return reached(m.assert_unharmed([OPENER, *steps], same_output=True))
 
 
+@pytest.mark.plain_build  # a sanitizer's dlopen loses its caller
 @pytest.mark.parametrize("settings", [{}, {"DISABLE": 1}], ids=["enabled", "disabled"])
 def test_lookups_of_other_names_keep_their_caller_and_their_errors(machine, settings):
     command = [LOADER / "lookups", LOADER / "libplugin.so"]

@@ -4,9 +4,6 @@ import pytest
 
 from harness import BUILD, LIBRARY, MIB
 
-# A sanitizer's runtime has to be first among the preloads.
-pytestmark = pytest.mark.plain_build
-
 # Each style of hooker, with jobs that bind to the driver in a way that it can see.
 MEETINGS = [
     ("exports", ["steps", "driver"]),

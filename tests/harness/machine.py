@@ -6,7 +6,7 @@ import os
 import shlex
 import shutil
 
-from .paths import JOBS, LIBRARY, SIM
+from .paths import BUILD, JOBS, LIBRARY, SIM
 from .process import DEADLINE, Process
 
 # All that a program inherits from whoever runs the tests.
@@ -34,6 +34,15 @@ def _launched(command, environment):
     }
     program = shutil.which(command[0], path=environment["PATH"]) or command[0]
     return [*(word.format(**fields) for word in launcher), program, *command[1:]]
+
+
+def _is_built_here(program, environment):
+    """Whether the program was compiled by this build, and is not a script."""
+    path = shutil.which(program, path=environment["PATH"])
+    if not path or not path.startswith(f"{BUILD}/"):
+        return False
+    with open(path, "rb") as file:
+        return file.read(2) != b"#!"
 
 
 class Machine:
@@ -80,9 +89,12 @@ class Machine:
 
     def start(self, command, *, cwd=None, allow_violations=False, **options):
         """Starts a program and returns its Process. The options are those of `environment`."""
-        environment = self.environment(**options)
+        command, environment = [_text(word) for word in command], self.environment(**options)
+        # Python, bash and git leave their own memory to the exit.
+        if "TEST_PRELOAD" in os.environ and not _is_built_here(command[0], environment):
+            environment["LSAN_OPTIONS"] = "detect_leaks=0"
         process = Process(
-            _launched([_text(word) for word in command], environment),
+            _launched(command, environment),
             environment,
             cwd or self.directory,
             self._private / str(next(self._numbers)),
