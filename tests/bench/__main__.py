@@ -20,7 +20,7 @@ from . import measure, traces
 BARE = {"shim": False}
 DEFAULT = {}
 # Room for 100,000 blocks of the pairs program.
-ARENA = {"settings": {"ARENA": "48G"}}
+ARENA = {"settings": {"ARENA": "24G"}}
 # An arena is sized against the job's live peak.
 ARENA_RATIO = 1.15
 PAGE = 2 * MIB

@@ -1,5 +1,7 @@
 """Runs one benchmark program on the simulator, for its own figures or its instruction count."""
 
+import contextlib
+import io
 import re
 import tempfile
 from pathlib import Path
@@ -14,7 +16,8 @@ TIMEOUT = 900
 
 def run(command, wrapper=(), cards=1, **options):
     """The Result of a program on a fresh machine. The options are those of Machine.run."""
-    with tempfile.TemporaryDirectory() as directory:
+    # The harness prints transcripts, for pytest to show.
+    with tempfile.TemporaryDirectory() as directory, contextlib.redirect_stdout(io.StringIO()):
         machine = Machine(Path(directory), cards=[CARD_MIB] * cards)
         try:
             command = [*wrapper, PROGRAMS / command[0], *command[1:]]

@@ -39,12 +39,12 @@ struct work {
 
 static pthread_barrier_t warm;
 
-/* From 600 bytes to 2.8 MiB, each about a quarter more than the last. */
+/* From 600 bytes to 1.3 MiB. With more, valgrind could not map a slab for 100,000 blocks. */
 static size_t size_of_slot(size_t slot)
 {
     double size = 600;
     for (size_t i = 0; i < slot % SIZES; i++)
-        size *= 1.243;
+        size *= 1.22;
     return (size_t)size;
 }
 
