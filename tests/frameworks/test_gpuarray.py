@@ -1,6 +1,7 @@
 """Debian's libgpuarray, Theano's back end, which reaches the driver by dlopen and dlsym."""
 
 import re
+import subprocess
 
 import pytest
 from clients import CUDNN_ERROR, job
@@ -9,6 +10,12 @@ from harness import ROOT
 # Debian's python3-pygpu is for the system's Python.
 SYSTEM_PYTHON = "/usr/bin/python3"
 DESKTOP = {"cards": 2048, "used": 270, "context": 60, "cudnn": 100}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _pygpu():
+    found = subprocess.run([SYSTEM_PYTHON, "-c", "import pygpu"], capture_output=True, check=False)
+    assert found.returncode == 0, "install Debian's python3-pygpu, or pass -k 'not gpuarray'"
 
 
 def gpuarray(*arguments):

@@ -14,9 +14,10 @@ def test_cupy_multiplies_while_its_pool_holds_the_card(machine):
     machine().assert_cured(job("cupy_matmul"), "CUBLAS_STATUS_ALLOC_FAILED")
 
 
-def test_jax_finds_room_for_cudnn_beside_a_large_preallocation(machine):
-    env = {"XLA_PYTHON_CLIENT_MEM_FRACTION": 0.95}
-    machine(cards=8192, workspace=4).assert_cured(job("jax_start"), CUDNN_ERROR, env=env)
+@pytest.mark.parametrize(("card", "fraction"), [(16384, 0.97), (8192, 0.95)])
+def test_jax_finds_room_for_cudnn_beside_a_large_preallocation(machine, card, fraction):
+    env = {"XLA_PYTHON_CLIENT_MEM_FRACTION": fraction}
+    machine(cards=card, workspace=4).assert_cured(job("jax_start"), CUDNN_ERROR, env=env)
 
 
 def test_jax_takes_its_default_share_of_the_total_shown(machine):
@@ -26,7 +27,7 @@ def test_jax_takes_its_default_share_of_the_total_shown(machine):
 
 
 @pytest.mark.parametrize("shim", [False, True], ids=["dies-without", "runs-with"])
-def test_tensorflow_gets_its_handle_after_a_neighbour_took_its_margin(machine, shim):
+def test_tensorflow_gets_its_handles_after_a_neighbour_took_its_margin(machine, shim):
     card = machine()
     process = card.start(job("tensorflow_start"), shim=shim)
     process.expect("preallocated", timeout=600)
@@ -34,5 +35,5 @@ def test_tensorflow_gets_its_handle_after_a_neighbour_took_its_margin(machine, s
     card.neighbour(leave=0)
     result = process.wait()
     assert result.ok == shim, result
-    assert (CUDNN_ERROR in result.stderr) != shim, result
+    assert ("CUBLAS_STATUS_ALLOC_FAILED" in result.stderr) != shim, result
     assert not result.messages, result
