@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from clients import CUDNN_ERROR, job
+
 from harness import ROOT
 
 # Debian's python3-pygpu is for the system's Python.

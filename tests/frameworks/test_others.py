@@ -2,6 +2,7 @@
 
 import pytest
 from clients import CUDNN_ERROR, job
+
 from harness import GIB
 
 

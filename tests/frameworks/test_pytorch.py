@@ -4,6 +4,7 @@ import json
 
 import pytest
 from clients import CUDNN_ERROR, HERE, job, simulated
+
 from harness import GIB, MIB
 
 ALLOCATORS = {

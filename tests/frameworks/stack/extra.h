@@ -8,7 +8,8 @@
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* For the libraries' GetProperty calls, which frameworks check against what they were built with. */
+/* For the libraries' GetProperty calls, which frameworks check against what they were built with.
+ */
 static inline int version_part(libraryPropertyType type, int major, int minor, int patch)
 {
     return type == MAJOR_VERSION ? major : type == MINOR_VERSION ? minor : patch;
