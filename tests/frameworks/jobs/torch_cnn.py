@@ -62,7 +62,7 @@ class Training:
             loss.backward()
             with torch.no_grad():
                 for parameter in self.model.parameters():
-                    parameter -= 0.01 * parameter.grad
+                    parameter.sub_(parameter.grad, alpha=0.01)
                     parameter.grad = None
             print(f"step {step} of {STEPS}: loss {loss.item():.3f}", flush=True)
 
