@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from harness import LIBRARY
-from harness.stress import COUNTED_SHIM, SETUPS, RandomProgram
+from harness.stress import COUNTED_SHIM, CROWDS, SETUPS, RandomProgram, assert_crowd_survives
 
 WITH_FAULTS = ["default", "arena", "limit", "report"]
 
@@ -17,6 +17,12 @@ def test_a_random_program_gets_the_same_statuses_and_contents(machine, setup):
     RandomProgram(
         machine, setup, seed=seed, threads=4, rounds=2, calls=20_000
     ).assert_same_under_shim()
+
+
+@pytest.mark.parametrize("insists", [False, True], ids=["no-loans", "loans"])
+@pytest.mark.parametrize("setup", CROWDS)
+def test_threads_that_fight_over_a_full_card_lose_nothing(machine, setup, insists):
+    assert_crowd_survives(machine, setup, insists, calls=10_000)
 
 
 @pytest.mark.parametrize("onward", [0, 1], ids=["once", "onward"])

@@ -2,6 +2,7 @@
 
 import json
 
+from . import GIB
 from .paths import BUILD
 
 # The shim's own objects, with their requests for host memory counted.
@@ -17,6 +18,26 @@ SETUPS = {
     "plain-reserve": ({}, {"vmm": 2}),
     "free-does-not-wait": ({}, {"free_waits": 0}),
 }
+
+
+# The same for threads that want more than the cards have.
+CROWDS = {
+    "default": ({}, {}),
+    "arena": ({"ARENA": "50%"}, {}),
+    "limit": ({"LIMIT": "3G", "REPORT": "report.json"}, {}),
+    "plain-reserve": ({"POOL": "on"}, {"vmm": 0}),
+}
+
+
+def assert_crowd_survives(machine, setup, insists, calls, seed=1):
+    """No spoilt block or capture, no hang or leak, and without loans no failed handle."""
+    settings, variables = CROWDS[setup]
+    cards = machine(cards=[4096, 4096], **variables)
+    options = f"seed={seed} threads=4 rounds=2 calls={calls} insists={int(insists)}".split()
+    settings = {**settings, "LEND": "retry" if insists else "never"}
+    result = cards.run(["random-calls", "crowd", ".", *options], settings=settings, timeout=1800)
+    assert result.ok, result
+    assert cards.card()["peak"] > 2 * GIB, "the card was never crowded"
 
 
 class RandomProgram:

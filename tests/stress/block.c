@@ -14,63 +14,70 @@ size_t block_random_size(struct worker *worker)
     return (3 + worker_random(worker, words)) * sizeof(uint32_t);
 }
 
-static void map(struct worker *worker, struct block *block)
+/* A request that may be refused. */
+#define GRANTED(worker, name, ...) \
+    job_driver_grants(#name, (CUresult)CALL(worker, name, __VA_ARGS__))
+
+static bool map(struct worker *worker, struct block *block)
 {
     CUmemLocation location = {CU_MEM_LOCATION_TYPE_DEVICE, worker->device};
     CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
     CUmemAccessDesc access = {location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     block->size = (block->size + GRANULE - 1) / GRANULE * GRANULE;
+    if (!GRANTED(worker, cuMemCreate, &block->handle, block->size, &properties, 0))
+        return false;
     MUST(worker, cuMemAddressReserve, &block->address, block->size, 0, 0, 0);
-    MUST(worker, cuMemCreate, &block->handle, block->size, &properties, 0);
     MUST(worker, cuMemMap, block->address, block->size, 0, block->handle, 0);
     MUST(worker, cuMemSetAccess, block->address, block->size, &access, 1);
     if (block->kind == MAPPED_RELEASED)
         MUST(worker, cuMemRelease, block->handle);
+    return true;
 }
 
-static void take(struct worker *worker, struct block *block)
+static bool take(struct worker *worker, struct block *block)
 {
-    void *pointer = NULL;
-    size_t pitch = 0;
+    enum { WIDTH = 1000 };
+    CUdeviceptr *address = &block->address;
+    size_t size = block->size, pitch;
     switch (block->kind) {
     case PLAIN:
-        MUST(worker, cuMemAlloc, &block->address, block->size);
-        return;
-    case PITCHED:
-        MUST(worker, cuMemAllocPitch, &block->address, &pitch, 1000, block->size / 1000 + 1, 4);
-        worker_note(worker, "pitch", pitch);
-        return;
-    case MANAGED:
-        MUST(worker, cuMemAllocManaged, &block->address, block->size, CU_MEM_ATTACH_GLOBAL);
-        return;
-    case ORDERED:
-        MUST(worker, cuMemAllocAsync, &block->address, block->size, worker->stream);
-        return;
-    case MAPPED:
-    case MAPPED_RELEASED:
-        map(worker, block);
-        return;
+        return GRANTED(worker, cuMemAlloc, address, size);
     case RUNTIME_PLAIN:
-        MUST(worker, cudaMalloc, &pointer, block->size);
-        break;
+        return GRANTED(worker, cudaMalloc, (void **)address, size);
+    case PITCHED:
+        return GRANTED(worker, cuMemAllocPitch, address, &pitch, WIDTH, size / WIDTH + 1, 4) &&
+               worker_note(worker, "pitch", pitch);
+    case MANAGED:
+        return GRANTED(worker, cuMemAllocManaged, address, size, CU_MEM_ATTACH_GLOBAL);
+    case ORDERED:
+        return GRANTED(worker, cuMemAllocAsync, address, size, worker->stream);
     case PINNED:
-        MUST(worker, cuMemAllocHost, &pointer, block->size);
-        break;
+        return GRANTED(worker, cuMemAllocHost, (void **)address, size);
+    default:
+        return map(worker, block);
     }
-    block->address = job_address(pointer);
 }
 
-void block_allocate(struct worker *worker, struct block *block, enum kind kind, size_t size)
+bool block_try(struct worker *worker, struct block *block, enum kind kind, size_t size)
 {
     EXPECT(!block->address);
     *block = (struct block){.size = size, .kind = kind};
-    take(worker, block);
+    if (!take(worker, block)) {
+        block->address = 0;
+        return false;
+    }
     EXPECT(block->address && block->address % 512 == 0);
     for (const struct block *other = worker->slots; other < worker->slots + SLOTS; other++)
         EXPECT(other == block || !other->address ||
                other->address + other->size <= block->address ||
                block->address + block->size <= other->address);
     block_stamp(worker, block);
+    return true;
+}
+
+void block_allocate(struct worker *worker, struct block *block, enum kind kind, size_t size)
+{
+    EXPECT(block_try(worker, block, kind, size));
 }
 
 enum { PLACES = 3 };
@@ -143,4 +150,25 @@ void block_free(struct worker *worker, struct block *block)
         break;
     }
     block->address = 0;
+}
+
+void block_empty(struct worker *worker, struct block *block)
+{
+    if (block->address) {
+        block_check(worker, block);
+        block_free(worker, block);
+    }
+}
+
+void block_leave_to_reset(struct worker *worker)
+{
+    for (struct block *block = worker->slots; block < worker->slots + SLOTS; block++) {
+        if (block->address && block->kind == PLAIN) {
+            block_check(worker, block);
+            block->address = 0;
+        }
+        block_empty(worker, block);
+    }
+    MUST(worker, cuStreamSynchronize, worker->side);
+    MUST(worker, cuStreamSynchronize, worker->stream);
 }

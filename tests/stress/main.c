@@ -15,6 +15,7 @@ static const char usage[] =
     "\n"
     "  record        write each thread's transcript into DIRECTORY\n"
     "  compare       stop at the first line that differs from it\n"
+    "  crowd         want more than the cards have, and compare nothing; insists=1 asks twice\n"
     "  fail-driver   compare, in a new process for each N, with the Nth driver call failing\n"
     "  fail-host     the same with the shim's Nth request for host memory or a thread\n"
     "\n"
@@ -113,11 +114,12 @@ int main(int argc, char **argv)
     program.rounds = (int)option("rounds", 1);
     program.exports = option("exports", 1);
     program.pressure = option("pressure", 0);
-    program.recording = !strcmp(mode, "record");
+    program.insists = option("insists", 0);
+    program.mode = !strcmp(mode, "record") ? RECORD : !strcmp(mode, "crowd") ? CROWD : COMPARE;
     EXPECT(program.workers > 0 && program.workers <= MAX_WORKERS && program.rounds > 0);
     if (!strcmp(mode, "fail-driver") || !strcmp(mode, "fail-host"))
         return sweep(directory, !strcmp(mode, "fail-host"));
-    if (!program.recording && strcmp(mode, "compare") != 0)
+    if (program.mode == COMPARE && strcmp(mode, "compare") != 0)
         job_stop(JOB_MISUSED, "%s", usage);
     RUNTIME(cudaGetDeviceCount, &(int){0});
     rounds_run(directory, stdout);

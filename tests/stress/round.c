@@ -39,7 +39,10 @@ static void *work(void *argument)
     struct worker *worker = argument;
     CUcontext context;
     MUST(worker, cuCtxPushCurrent, worker->context);
-    steps_run(worker, last_round);
+    if (program.mode == CROWD)
+        crowded_run(worker);
+    else
+        steps_run(worker, last_round);
     MUST(worker, cuCtxPopCurrent, &context);
     EXPECT(context == worker->context);
     MUST(worker, cuCtxGetCurrent, &context);
@@ -89,7 +92,7 @@ static FILE *open_transcript(const char *directory, int index)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/thread-%d.txt", directory, index);
-    FILE *file = fopen(path, program.recording ? "we" : "re");
+    FILE *file = fopen(path, program.mode == COMPARE ? "re" : "we");
     if (!file)
         job_stop(JOB_MISUSED, "cannot open %s: %m", path);
     return file;

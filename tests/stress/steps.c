@@ -8,17 +8,9 @@
 /* Held for writing by a step that other threads' calls would disturb even without the shim. */
 static pthread_rwlock_t world = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 
-static void empty(struct worker *worker, struct block *block)
-{
-    if (block->address) {
-        block_check(worker, block);
-        block_free(worker, block);
-    }
-}
-
 static void renew(struct worker *worker, struct block *block, enum kind kind)
 {
-    empty(worker, block);
+    block_empty(worker, block);
     block_allocate(worker, block, kind, block_random_size(worker));
 }
 
@@ -126,7 +118,7 @@ static void export(struct worker *worker, struct block *block)
     worker_note(worker, "sync", flag);
     flag = 1;
     MUST(worker, cuPointerSetAttribute, &flag, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, block->address);
-    empty(worker, block);
+    block_empty(worker, block);
     block_allocate(worker, block, PLAIN, block->size);
     MUST(worker, cuIpcGetMemHandle, &(CUipcMemHandle){{0}}, block->address + 4);
 }
@@ -243,7 +235,7 @@ static const struct step {
     enum step_rules rules;
 } steps[] = {
     {plain, 80, 0},
-    {empty, 20, 0},
+    {block_empty, 20, 0},
     {churn, 10, 0},
     {query, 20, 0},
     {hand_on, 10, 0},
@@ -294,16 +286,8 @@ void steps_run(struct worker *worker, bool last_round)
         }
     } while (worker->calls < worker->last_call);
 
-    /* Plain blocks are left for the reset, and the other threads may still be capturing. */
+    /* The other threads may still be capturing. */
     pthread_rwlock_rdlock(&world);
-    for (struct block *block = worker->slots; block < worker->slots + SLOTS; block++) {
-        if (block->address && block->kind == PLAIN) {
-            block_check(worker, block);
-            block->address = 0;
-        }
-        empty(worker, block);
-    }
-    MUST(worker, cuStreamSynchronize, worker->side);
-    MUST(worker, cuStreamSynchronize, worker->stream);
+    block_leave_to_reset(worker);
     pthread_rwlock_unlock(&world);
 }

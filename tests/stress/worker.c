@@ -16,10 +16,12 @@ uint64_t worker_random(struct worker *worker, uint64_t bound)
 
 uint64_t worker_note(struct worker *worker, const char *what, uint64_t value)
 {
+    if (program.mode == CROWD)
+        return value;
     char line[128];
     snprintf(line, sizeof line, "%s %" PRIu64 "\n", what, value);
     worker->lines++;
-    if (program.recording) {
+    if (program.mode == RECORD) {
         fputs(line, worker->transcript);
         return value;
     }

@@ -41,7 +41,8 @@ struct worker {
 extern struct program {
     uint64_t seed, calls;
     int workers, rounds;
-    bool recording;
+    enum { RECORD, COMPARE, CROWD } mode;
+    bool insists;  /* a crowded thread asks a second time */
     bool exports;  /* an arena refuses them, by design */
     bool pressure; /* fill the card now and then; what comes of that is not compared */
     CUcontext primaries[2];
@@ -74,7 +75,8 @@ uint64_t driver_faults(void);
 
 size_t block_random_size(struct worker *worker);
 
-/* Allocates and stamps. The slot must be empty. */
+/* Allocates and stamps. The slot must be empty. Only the first form may be refused. */
+bool block_try(struct worker *worker, struct block *block, enum kind kind, size_t size);
 void block_allocate(struct worker *worker, struct block *block, enum kind kind, size_t size);
 void block_stamp(struct worker *worker, struct block *block);
 void block_check(struct worker *worker, const struct block *block);
@@ -82,10 +84,19 @@ void block_check(struct worker *worker, const struct block *block);
 /* Empties the slot, in one of the ways that its kind allows. */
 void block_free(struct worker *worker, struct block *block);
 
+/* Checks and frees the block, if there is one. */
+void block_empty(struct worker *worker, struct block *block);
+
+/* Checks all, and frees what a reset would not. */
+void block_leave_to_reset(struct worker *worker);
+
+/* crowded.c */
+
+void crowded_run(struct worker *worker);
+
 /* steps.c */
 
-/* Takes random steps until the round's calls are made, and at least one of every kind. Then frees
- * all that a reset would not. */
+/* Takes random steps until the round's calls are made, and at least one of every kind. */
 void steps_run(struct worker *worker, bool last_round);
 
 /* pressure.c */
