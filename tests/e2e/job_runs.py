@@ -18,6 +18,7 @@ HIGH = {"context": 640, "cublas": 316, "cudnn": 264, "handle": 10, "convolution"
 AS_PYTORCH = f"dlopen={JOBS / 'libc10_cuda.so'}"
 
 CUDNN_ERROR = "CUDNN_STATUS_INTERNAL_ERROR"
+CREATE_FAILED = f"cudnnCreate failed: {CUDNN_ERROR}"
 
 
 def steps(text, program="steps"):

@@ -1,12 +1,11 @@
 """Jobs that fill the card in the ways that frameworks do, and then need a library."""
 
 import pytest
-from job_runs import AS_PYTORCH, CUDNN_ERROR, HIGH, LOW, assert_cured, steps
+from job_runs import AS_PYTORCH, CREATE_FAILED, CUDNN_ERROR, HIGH, LOW, assert_cured, steps
 
 from harness import SIM
 
 DESKTOP = {"cards": 2048, "used": 270, "context": 60, "cublas": 20, "cudnn": 100, "convolution": 40}
-CREATE_FAILED = f"cudnnCreate failed: {CUDNN_ERROR}"
 CUBLAS_FAILED = "cublasCreate_v2 failed: CUBLAS_STATUS_"
 
 

@@ -1,9 +1,8 @@
 """Every other way to fill a card, every other need for room, and every card and context."""
 
 import pytest
-from job_runs import CUDNN_ERROR, HIGH, LOW, assert_cured, steps
+from job_runs import CREATE_FAILED, CUDNN_ERROR, HIGH, LOW, assert_cured, steps
 
-CREATE_FAILED = f"cudnnCreate failed: {CUDNN_ERROR}"
 NO_MEMORY = "failed: CUDA_ERROR_OUT_OF_MEMORY"
 
 at_both_costs = pytest.mark.parametrize("costs", [LOW, HIGH], ids=["low", "high"])
@@ -151,3 +150,7 @@ def test_one_job_on_several_cards_is_cured_on_each(machine, job):
 def test_any_context_is_cured(machine, job, vmm):
     cards = machine(cards=[16384, 8192], **HIGH, vmm=vmm)
     assert_cured(cards, steps(job), CREATE_FAILED, full_arena="malloc=1M context" not in job)
+
+
+def test_new_context_on_a_full_card_is_given_room(machine):
+    assert_cured(machine(**HIGH), steps("fill context cudnn"), f"cuCtxCreate {NO_MEMORY}")
