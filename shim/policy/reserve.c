@@ -17,8 +17,9 @@ static bool release_physical(uint64_t handle)
 
 static CUresult create_physical(const struct card *card, struct chunk *chunk)
 {
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, card->device}};
+    CUmemAllocationProp properties = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card->device}};
     CUmemGenericAllocationHandle handle = 0;
     CUresult status = driver.memory_create(&handle, chunk->size, &properties, 0);
     chunk->handle = handle;
