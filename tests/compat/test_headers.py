@@ -1,6 +1,7 @@
 """The shim against NVIDIA's real headers, new and old."""
 
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -45,10 +46,18 @@ def test_each_driver_hook_has_the_name_and_version_that_nvidia_gives_it():
 @pytest.mark.parametrize("version", ["11.8", "12.9"])
 def test_an_older_toolkit_builds_a_library_with_every_hook(tmp_path, version):
     home = CACHE / f"cuda-{version}/nvidia/cuda_runtime"
-    command = ["make", "V=1", f"BUILD={tmp_path}", f"CUDA_HOME={home}", "WERROR=-Werror"]
+    command = ["make", "V=1", f"BUILD={tmp_path}", f"CUDA_HOME={home}", "CFLAGS=-O0 -Werror"]
     environment = {**os.environ, "MAKEFLAGS": ""}
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert f"-isystem {home}/include " in result.stdout
     symbols = subprocess.check_output(["nm", "-D", tmp_path / "libcuheadroom.so"], text=True)
     assert [name for name in EXPORTS if f" T {name}\n" not in symbols] == []
+
+
+@pytest.mark.parametrize("version", ["11.8", "12.9"])
+def test_an_older_toolkit_compiles_the_programs_of_gpu_check(version):
+    flags = [f"-isystem{path}" for path in CACHE.glob(f"cuda-{version}/nvidia/*/include")]
+    flags += ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-fsyntax-only", f"-I{ROOT}"]
+    sources = [*ROOT.glob("tests/jobs/*/*.c"), *ROOT.glob("tests/gpu/*.c")]
+    subprocess.run([*shlex.split(os.environ["CC"]), *flags, *sources], check=True)

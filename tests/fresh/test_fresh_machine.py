@@ -96,6 +96,13 @@ def test_installed_copies_are_used_and_need_no_network(checkout):
     assert not (checkout.directory / ".deps").exists()
 
 
+def test_gpu_check_needs_no_network_check_or_pytest(checkout):
+    arguments = ["--dry-run", "gpu-check", f"CUDA_HOME={INCLUDE.parent}"]
+    no_check = {"PKG_CONFIG_LIBDIR": "/nonexistent"}
+    commands = checkout.succeeds(*arguments, hidden=False, offline=True, env=no_check)
+    assert "tests/gpu/check" in commands and "scripts/deps" not in commands
+
+
 def test_deps_moves_what_is_fetched_and_it_then_serves_offline(checkout, tmp_path):
     deps = f"DEPS={tmp_path / 'elsewhere'}"
     checkout.succeeds(ONE_OBJECT, deps)
