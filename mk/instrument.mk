@@ -19,6 +19,8 @@ sanitize-address:
 	$(call runtime,libasan.so) $(MAKE) \
 	    $(call instrumented,address,-fsanitize=address$(comma)undefined -fno-sanitize-recover=all)
 
+# By default each program would sleep for a second at exit, and a forked child could start no thread.
+sanitize-thread: export TSAN_OPTIONS += atexit_sleep_ms=0 die_after_fork=0
 sanitize-thread:
 	$(call runtime,libtsan.so) $(MAKE) $(call instrumented,thread,-fsanitize=thread)
 
