@@ -55,7 +55,7 @@ static void run_with_fault(const char *directory, bool on_host, uint64_t nth,
         cusim_fail(NULL, nth, 1, (CUresult)option("status", CUDA_ERROR_OUT_OF_MEMORY));
     }
     rounds_run(directory, NULL);
-    *outcome = (struct outcome){host_faults.injected + driver_faults(), host_faults.bytes};
+    *outcome = (struct outcome){host_faults.injected + driver_faults(), program.host_bytes};
 }
 
 static bool succeeds_in_child(const char *directory, bool on_host, uint64_t nth,
@@ -82,16 +82,11 @@ static int sweep(const char *directory, bool on_host)
         mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     EXPECT(outcome != MAP_FAILED && &host_faults);
     EXPECT(succeeds_in_child(directory, on_host, 0, outcome));
-    int64_t most_bytes = outcome->host_bytes;
+    program.host_bytes = outcome->host_bytes;
     unsigned runs = 0, failures = 0;
     for (uint64_t nth = option("first", 1); nth <= option("last", UINT64_MAX);
          nth += option("stride", 1), runs++) {
         bool passed = succeeds_in_child(directory, on_host, nth, outcome);
-        if (passed && outcome->host_bytes > most_bytes) {
-            fprintf(stderr, "%" PRId64 " bytes leaked on the host\n",
-                    outcome->host_bytes - most_bytes);
-            passed = false;
-        }
         if (!passed)
             fprintf(stderr, "^ with first=%" PRIu64 " last=%" PRIu64 "\n", nth, nth);
         failures += !passed;

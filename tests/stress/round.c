@@ -70,6 +70,22 @@ static void end_contexts(struct worker *first, int round)
     EXPECT(cusim_stats().blocks == 0);
 }
 
+/* Polls, because the shim's thread may be in the middle of writing a report. */
+static void expect_no_host_leak(void)
+{
+    enum { PATIENCE_SECONDS = 20 };
+    if (!&host_faults)
+        return;
+    if (!program.host_bytes)
+        program.host_bytes = host_faults.bytes;
+    for (double end = job_seconds() + PATIENCE_SECONDS; host_faults.bytes > program.host_bytes;) {
+        if (job_seconds() > end)
+            job_stop(JOB_FAILED, "%" PRId64 " bytes have leaked on the host",
+                     host_faults.bytes - program.host_bytes);
+        job_sleep_ms(10);
+    }
+}
+
 static void run_round(int round)
 {
     last_round = round == program.rounds - 1;
@@ -86,6 +102,7 @@ static void run_round(int round)
     for (int i = 0; i < count; i++)
         job_join(threads[i]);
     end_contexts(workers, round);
+    expect_no_host_leak();
 }
 
 static FILE *open_transcript(const char *directory, int index)
@@ -111,7 +128,7 @@ void rounds_run(const char *directory, FILE *figures)
             calls += workers[i].calls;
         if (figures)
             fprintf(figures, "{\"calls\": %" PRIu64 ", \"host_bytes\": %" PRId64 "}\n", calls,
-                    &host_faults ? host_faults.bytes : 0);
+                    program.host_bytes);
     }
     for (struct worker *worker = workers; worker < workers + program.workers; worker++) {
         worker_note(worker, "end", 0);

@@ -7,7 +7,7 @@ import pytest
 from harness.stress import CROWDS, SETUPS, RandomProgram, assert_crowd_survives
 
 CALLS = 1_000_000
-SEED = os.environ.get("SOAK_SEED", 100)
+SEED = os.environ.get("SOAK_SEED", "100")
 
 
 @pytest.mark.parametrize("setup", SETUPS)

@@ -23,6 +23,7 @@ enum { SLOTS = 48, MAX_WORKERS = 16 };
 
 struct worker {
     int index;
+    unsigned turn; /* of the kinds other than plain */
     uint64_t random;
     uint64_t calls, last_call; /* so far, and where this round ends */
     FILE *transcript;
@@ -34,7 +35,6 @@ struct worker {
     CUcontext context;
     CUstream stream, side; /* neither waits for the other */
     CUfunction fill, increment;
-    unsigned turn; /* of the kinds other than plain */
     struct block slots[SLOTS];
 };
 
@@ -42,9 +42,10 @@ extern struct program {
     uint64_t seed, calls;
     int workers, rounds;
     enum { RECORD, COMPARE, CROWD } mode;
-    bool insists;  /* a crowded thread asks a second time */
-    bool exports;  /* an arena refuses them, by design */
-    bool pressure; /* fill the card now and then; what comes of that is not compared */
+    bool insists;       /* a crowded thread asks a second time */
+    bool exports;       /* an arena refuses them, by design */
+    bool pressure;      /* fill the card now and then; what comes of that is not compared */
+    int64_t host_bytes; /* the most that the shim may hold after a round; 0 until that is known */
     CUcontext primaries[2];
     _Atomic CUdeviceptr passing; /* a block on its way from one thread to another */
 } program;
