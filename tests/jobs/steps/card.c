@@ -46,6 +46,7 @@ static void reset(const char *unused)
     (void)unused;
     RUNTIME(cudaDeviceReset);
     steps.scratch = NULL;
+    steps.block_count = 0;
 }
 
 struct card_memory steps_shown(void)

@@ -10,7 +10,6 @@ enum { MOST_BLOCKS = 1 << 16 };
 
 /* Blocks from cudaMalloc or cuMemAlloc, oldest first. */
 static void *blocks[MOST_BLOCKS];
-static size_t block_count;
 
 static bool take(size_t size)
 {
@@ -22,8 +21,8 @@ static bool take(size_t size)
         address = 0;
     if (!address)
         return false;
-    EXPECT(block_count < MOST_BLOCKS);
-    blocks[block_count++] = job_pointer(address);
+    EXPECT(steps.block_count < MOST_BLOCKS);
+    blocks[steps.block_count++] = job_pointer(address);
     return true;
 }
 
@@ -86,8 +85,8 @@ static void fill(const char *way)
 static void free_last(const char *unused)
 {
     (void)unused;
-    EXPECT(block_count > 0);
-    void *block = blocks[--block_count];
+    EXPECT(steps.block_count > 0);
+    void *block = blocks[--steps.block_count];
     if (steps.by_driver)
         DRIVER(cuMemFree, job_address(block));
     else
@@ -96,7 +95,7 @@ static void free_last(const char *unused)
 
 static void free_all(const char *unused)
 {
-    while (block_count > 0)
+    while (steps.block_count > 0)
         free_last(unused);
 }
 

@@ -16,9 +16,10 @@ extern const struct step steps_card[], steps_memory[], steps_libraries[], steps_
 
 /* Steps run one after another, so nothing here needs a lock. */
 extern struct steps_state {
-    bool by_driver;   /* allocate and query through the driver's API, not the runtime's */
-    void *scratch;    /* LIBRARIES_SCRATCH pinned bytes; NULL until a card is in use */
-    size_t last_size; /* of the latest request */
+    bool by_driver;     /* allocate and query through the driver's API, not the runtime's */
+    void *scratch;      /* LIBRARIES_SCRATCH pinned bytes; NULL until a card is in use */
+    size_t last_size;   /* of the latest request */
+    size_t block_count; /* of those that `free` can free */
 } steps;
 
 /* Gives the job a context on card 0 if it has none. */
