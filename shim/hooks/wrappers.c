@@ -25,8 +25,8 @@ __attribute__((cold)) static int missing(enum hook_id id)
 #define IN(library) false
 
 #define BODY(id, name, is_drivers, kind, ...)                                           \
-    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),       \
-                            const void *caller)                                         \
+    __attribute__((always_inline)) static inline STATUS inline_body_##id(               \
+        PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__), const void *caller)       \
     {                                                                                   \
         if (!process_intercepts(is_drivers))                                            \
             return real(ARGUMENTS(__VA_ARGS__));                                        \
@@ -35,30 +35,41 @@ __attribute__((cold)) static int missing(enum hook_id id)
         STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                      \
         this_thread.inside -= (is_drivers);                                             \
         return result;                                                                  \
+    }                                                                                   \
+    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),       \
+                            const void *caller)                                         \
+    {                                                                                   \
+        return inline_body_##id(ARGUMENTS(__VA_ARGS__), real, caller);                  \
     }
 
-#define SLOT(id, n, ...)                                                       \
-    static STATUS slot##n##_##id(PARAMETERS(__VA_ARGS__))                      \
-    {                                                                          \
-        return body_##id(ARGUMENTS(__VA_ARGS__), hook_targets[id][n], CALLER); \
+/* Passing a launch's many arguments once more would cost half as much again as all the rest of its
+ * hook. Copies of the other bodies would only slow the build. */
+#define ENTER(id, kind, ...)                                                   \
+    (__builtin_strcmp(#kind, "on_launch") == 0 ? inline_body_##id(__VA_ARGS__) \
+                                               : body_##id(__VA_ARGS__))
+
+#define SLOT(id, n, kind, ...)                                                       \
+    static STATUS slot##n##_##id(PARAMETERS(__VA_ARGS__))                            \
+    {                                                                                \
+        return ENTER(id, kind, ARGUMENTS(__VA_ARGS__), hook_targets[id][n], CALLER); \
     }
 
 /* Named by a label, because cuda.h has macros for many of these names. */
-#define EXPORT(id, name, is_drivers, ...)                                                    \
-    __attribute__((visibility("default"))) STATUS export_##id(__VA_ARGS__) __asm__(name);    \
-    STATUS export_##id(PARAMETERS(__VA_ARGS__))                                              \
-    {                                                                                        \
-        void *real = (is_drivers) ? binding_of_driver(id) : binding_of_caller(id, CALLER);   \
-        return real ? body_##id(ARGUMENTS(__VA_ARGS__), real, CALLER) : (STATUS)missing(id); \
+#define EXPORT(id, name, is_drivers, kind, ...)                                                    \
+    __attribute__((visibility("default"))) STATUS export_##id(__VA_ARGS__) __asm__(name);          \
+    STATUS export_##id(PARAMETERS(__VA_ARGS__))                                                    \
+    {                                                                                              \
+        void *real = (is_drivers) ? binding_of_driver(id) : binding_of_caller(id, CALLER);         \
+        return real ? ENTER(id, kind, ARGUMENTS(__VA_ARGS__), real, CALLER) : (STATUS)missing(id); \
     }
 
 #define WRAPPERS(id, name, is_drivers, kind, ...) \
     BODY(id, name, is_drivers, kind, __VA_ARGS__) \
-    SLOT(id, 0, __VA_ARGS__)                      \
-    SLOT(id, 1, __VA_ARGS__)                      \
-    SLOT(id, 2, __VA_ARGS__)                      \
-    SLOT(id, 3, __VA_ARGS__)                      \
-    EXPORT(id, name, is_drivers, __VA_ARGS__)
+    SLOT(id, 0, kind, __VA_ARGS__)                \
+    SLOT(id, 1, kind, __VA_ARGS__)                \
+    SLOT(id, 2, kind, __VA_ARGS__)                \
+    SLOT(id, 3, kind, __VA_ARGS__)                \
+    EXPORT(id, name, is_drivers, kind, __VA_ARGS__)
 
 #define HOOK(symbol, home, ...) WRAPPERS(HOOK_##symbol, #symbol, home, __VA_ARGS__)
 #include "shim/hooks/table.def"
