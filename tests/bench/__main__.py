@@ -36,7 +36,7 @@ class Effort:
     repeats: int  # of a fixed trace
 
 
-FULL = Effort((100, 1000, 10_000, 100_000), 8000, 40, 5, 1000, 10)
+FULL = Effort((100, 1000, 10_000, 100_000), 8000, 20, 10, 2000, 10)
 QUICK = Effort((100, 1000), 160, 1, 1, 3, traces.WARM_STEPS + 1)
 
 

@@ -3,8 +3,10 @@
 
 #include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char usage[] = "calls launch|dlsym CALLS ROUNDS";
 
@@ -44,6 +46,12 @@ static CUfunction warm_kernel(void)
     return kernel;
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    pause();
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 4)
@@ -53,6 +61,11 @@ int main(int argc, char **argv)
         bench_usage(usage);
     size_t calls = bench_count(argv[2], usage);
     size_t rounds = bench_count(argv[3], usage);
+
+    /* glibc's locks are cheaper until a second thread exists, and the real driver starts several.
+     */
+    pthread_t thread;
+    MUST(pthread_create(&thread, NULL, sleep_for_ever, NULL));
 
     void *state = launches ? warm_kernel() : dlopen("libc.so.6", RTLD_NOW);
     MUST(!state);

@@ -1,8 +1,11 @@
-/* The time to run /bin/true with each library preloaded. They take turns, to share any noise. */
+/* The processor time to run /bin/true with each library preloaded. They take turns, to share any
+ * noise. */
 #include "tests/bench/bench.h"
 
 #include <limits.h>
 #include <spawn.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 static const char usage[] = "start RUNS LIBRARY BASELINE_LIBRARY";
@@ -16,10 +19,11 @@ static double run_true(const char *library)
 
     pid_t child;
     int status;
-    double start = bench_ns(CLOCK_MONOTONIC);
+    struct rusage used;
     MUST(posix_spawn(&child, command[0], NULL, NULL, command, environment));
-    MUST(waitpid(child, &status, 0) != child || status);
-    return bench_ns(CLOCK_MONOTONIC) - start;
+    MUST(wait4(child, &status, 0, &used) != child || status);
+    timeradd(&used.ru_utime, &used.ru_stime, &used.ru_utime);
+    return (double)used.ru_utime.tv_sec * 1e9 + (double)used.ru_utime.tv_usec * 1e3;
 }
 
 static int compare(const void *left, const void *right)
@@ -29,7 +33,7 @@ static int compare(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* The least would be luck, and the median would count waiting for a busy processor. */
+/* The least would be luck, and the median would count caches that others have emptied. */
 static double first_decile(double *times, size_t count)
 {
     qsort(times, count, sizeof *times, compare);
