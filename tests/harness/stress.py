@@ -1,6 +1,7 @@
 """Runs tests/stress's random program without the shim, then holds a run with it to the same."""
 
 import json
+import os
 
 from . import GIB
 from .paths import BUILD
@@ -57,7 +58,9 @@ class RandomProgram:
         return result
 
     def _figures(self, mode, options):
-        result = self._run(mode, options, preload=[COUNTED_SHIM], settings=self.settings)
+        # The thread sanitizer would sleep for a second at the exit of each of many processes.
+        env = {"TSAN_OPTIONS": f"{os.environ.get('TSAN_OPTIONS', '')} atexit_sleep_ms=0"}
+        result = self._run(mode, options, preload=[COUNTED_SHIM], settings=self.settings, env=env)
         return result, [json.loads(line) for line in result.stdout.splitlines()]
 
     def assert_same_under_shim(self):
