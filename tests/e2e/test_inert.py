@@ -58,6 +58,7 @@ def test_there_is_no_thread_file_handler_or_output(machine, settings):
     assert not list(m.state.iterdir())
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 @pytest.mark.parametrize(
     "command",
     [[sys.executable, "-c", PYTHON_JOB], ["bash", "-c", BASH_JOB], ["bash", "-c", GIT_JOB]],

@@ -200,6 +200,7 @@ def test_a_launchers_workers_share_one_limit(host, launcher):
     assert (result.returncode, result.stdout, result.stderr) == (0, "refused\n", "")
 
 
+@pytest.mark.plain_build  # the harness adds a sanitizer's options
 @pytest.mark.parametrize(
     "settings", [{}, {"LIMIT": "0"}, {"LIMIT": "lots"}, JOB, {**LIMIT, "DISABLE": "1"}], ids=str
 )

@@ -4,6 +4,9 @@ import pytest
 
 from harness import BUILD, LIBRARY, MIB
 
+# A sanitizer calls the other library's dlsym before it can serve that library's calls.
+pytestmark = pytest.mark.plain_build
+
 # Each style of hooker, with jobs that bind to the driver in a way that it can see.
 MEETINGS = [
     ("exports", ["steps", "driver"]),

@@ -51,6 +51,7 @@ def test_an_old_driver_exports_only_what_it_had(version):
     assert exported == {symbol for symbol, since in ENTRIES.items() if since <= version}
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 def test_a_violation_fails_the_test(machine):
     with pytest.raises(AssertionError):
         machine().run(["sh", "-c", "echo 'cusim: violation: on purpose' >&2"], shim=False)

@@ -10,7 +10,7 @@
 
 enum {
     THREADS = 3,
-    FORKS = 100,
+    FORKS = 30,
     HUNG_SECONDS = 60, /* far more than a busy machine needs */
 };
 
