@@ -100,3 +100,15 @@ void capture_context_gone(CUcontext context)
 {
     forget(NULL, context);
 }
+
+bool capture_relax(struct relaxed *relaxed)
+{
+    *relaxed = (struct relaxed){process.captures > 0, CU_STREAM_CAPTURE_MODE_RELAXED};
+    return !relaxed->needed || driver.capture_mode(&relaxed->mode) == CUDA_SUCCESS;
+}
+
+void capture_restore(struct relaxed *relaxed)
+{
+    if (relaxed->needed)
+        (void)DRIVER_INSISTS(driver.capture_mode(&relaxed->mode));
+}

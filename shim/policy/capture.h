@@ -15,3 +15,12 @@ void capture_check(CUstream stream, CUresult status);
 /* The stream has been destroyed; all the streams of a context have. */
 void capture_stream_gone(CUstream stream);
 void capture_context_gone(CUcontext context);
+
+/* Around a call of the shim's own that a capture forbids, but that does it no harm. These two need
+ * a card locked, so that no capture begins in between. On false, do not make the call. */
+struct relaxed {
+    bool needed;
+    CUstreamCaptureMode mode;
+};
+bool capture_relax(struct relaxed *relaxed);
+void capture_restore(struct relaxed *relaxed);

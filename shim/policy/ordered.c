@@ -2,6 +2,7 @@
 
 #include "shim/base/driver.h"
 #include "shim/policy/budget.h"
+#include "shim/policy/capture.h"
 
 static size_t index_of(const struct ordered *ordered, CUmemoryPool pool)
 {
@@ -29,10 +30,16 @@ void ordered_remove(struct ordered *ordered, CUmemoryPool pool)
         ordered->pools[index] = ordered->pools[--ordered->count];
 }
 
+/* Though it only reads, a capture forbids this call. */
 static size_t attribute(CUmemoryPool pool, CUmemPool_attribute which)
 {
+    struct relaxed relaxed;
+    if (!capture_relax(&relaxed))
+        return 0;
     cuuint64_t value = 0;
-    return driver.pool_attribute(pool, which, &value) == CUDA_SUCCESS ? value : 0;
+    CUresult status = driver.pool_attribute(pool, which, &value);
+    capture_restore(&relaxed);
+    return status == CUDA_SUCCESS ? value : 0;
 }
 
 bool ordered_measure(struct ordered *ordered)

@@ -1,17 +1,15 @@
 #include "shim/policy/reserve.h"
 
+#include "shim/policy/capture.h"
 #include "shim/policy/context.h"
 
-/* Another thread's capture forbids these calls unless this thread is in relaxed mode. */
 static bool release_physical(uint64_t handle)
 {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    bool capturing = process.captures;
-    if (capturing && driver.capture_mode(&mode) != CUDA_SUCCESS)
+    struct relaxed relaxed;
+    if (!capture_relax(&relaxed))
         return false;
     bool released = DRIVER_INSISTS(driver.memory_release(handle));
-    if (capturing)
-        (void)DRIVER_INSISTS(driver.capture_mode(&mode));
+    capture_restore(&relaxed);
     return released;
 }
 

@@ -170,3 +170,16 @@ SCENARIO(idle_relaxed_capture_survives, "a relaxed capture survives the same")
 {
     survive_capture(CU_STREAM_CAPTURE_MODE_RELAXED);
 }
+
+/* NCCL makes a pool of its own, so this is the lot of most jobs that have several cards. */
+SCENARIO(capture_survives_beside_a_driver_pool, "a capture survives beside a stream-ordered pool")
+{
+    card_use(0);
+    CUstream stream = work_stream();
+    CUdeviceptr block = 0;
+    CUgraph graph = NULL;
+    DRIVER(cuMemAllocAsync, &block, MIB, stream);
+    DRIVER(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    card_shown();
+    DRIVER(cuStreamEndCapture, stream, &graph);
+}

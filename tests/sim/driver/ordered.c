@@ -215,6 +215,7 @@ CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t keep)
 {
     ENTER(cuMemPoolTrimTo, NEEDS_LOCK);
     TRY(pool_check(pool));
+    TRY(capture_forbid("cuMemPoolTrimTo"));
     trim(pool, keep);
     return CUDA_SUCCESS;
 }
@@ -223,6 +224,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 {
     ENTER(cuMemPoolGetAttribute, NEEDS_LOCK);
     TRY(pool_check(pool));
+    TRY(capture_forbid("cuMemPoolGetAttribute"));
     REQUIRE(value && attribute > 0 && attribute <= CU_MEMPOOL_ATTR_USED_MEM_HIGH);
     const cuuint64_t sizes[] = {
         [CU_MEMPOOL_ATTR_RELEASE_THRESHOLD] = pool->threshold,
@@ -242,6 +244,7 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
 {
     ENTER(cuMemPoolSetAttribute, NEEDS_LOCK);
     TRY(pool_check(pool));
+    TRY(capture_forbid("cuMemPoolSetAttribute"));
     REQUIRE(value && attribute > 0);
     if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         pool->reuse[attribute] = *(int *)value;
