@@ -11,6 +11,12 @@ static CUresult attempt(struct card *card, struct allocation *allocation)
                                                 : CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+/* Whether the process has memory that the driver would take back to meet a request. */
+static bool has_yielding_memory(const struct card *card)
+{
+    return process.has_managed || card->ordered.count;
+}
+
 /* Whether the request might be granted or lent without the arena, and is not offered with it. */
 static bool arena_is_in_the_way(const struct card *card, struct ask ask)
 {
@@ -19,8 +25,7 @@ static bool arena_is_in_the_way(const struct card *card, struct ask ask)
         return false;
     struct budget without = card->budget;
     budget_update(&without, without.spare + unused, minus(without.live, unused));
-    return process.has_managed || card->ordered.count ||
-           budget_judge(&without, ask) != VERDICT_REFUSE;
+    return has_yielding_memory(card) || budget_judge(&without, ask) != VERDICT_REFUSE;
 }
 
 /* Gives back all that is kept only for speed, and waits until the driver has it. */
@@ -41,20 +46,24 @@ static void clear_out(struct card *card, struct ask ask)
         card_measure(card);
 }
 
-/* Whether the driver might meet a request that the budget cannot, and leave the reserve whole. */
+/* Whether the driver might meet a request that the budget cannot, and leave the reserve whole. A
+ * neighbour's managed memory yields too, unseen, so no refusal is final until the driver's. */
 static bool driver_may_have_more(const struct card *card)
 {
     if (card->others.let_go)
         return false;
+    bool final = !card->budget.terms.retries || card->budget.lending;
     return card->budget.owed == 0 ||
-           ((process.has_managed || card->ordered.count) && settle_may_hold(card));
+           ((has_yielding_memory(card) || final) && settle_may_hold(card));
 }
 
 static CUresult let_driver_answer(struct context *current, struct allocation *allocation)
 {
     struct card *card = current->card;
-    reserve_grow(current, card->budget.owed);
-    if (card->reserve.held < whole_grains(card->budget.owed))
+    /* What is free cannot meet a larger request, and holding it might only trip a neighbour. */
+    if (has_yielding_memory(card) || allocation->bytes <= card->free)
+        reserve_grow(current, card->budget.owed);
+    if (card->reserve.held < whole_grains(card->budget.owed) && allocation->bytes <= card->free)
         return CUDA_ERROR_OUT_OF_MEMORY;
     return attempt(card, allocation);
 }

@@ -163,29 +163,60 @@ SCENARIO(first_try_during_capture_is_granted, "it gets it on the first try durin
     DRIVER(cuStreamEndCapture, stream, &graph);
 }
 
-SCENARIO(managed_memory_gives_way, "a request that evicts managed memory is granted")
+static void need_eviction(void)
 {
     card_use(0);
     if (!card_attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS))
         job_stop(JOB_SKIPPED, "this card does not evict managed memory");
+}
+
+static void *managed_on_card(size_t size)
+{
+    CUdeviceptr managed = 0;
+    DRIVER(cuMemAllocManaged, &managed, size, CU_MEM_ATTACH_GLOBAL);
+#if CUDA_VERSION >= 13000
+    CUmemLocation card = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card_current()};
+    DRIVER(cuMemPrefetchAsync, managed, size, card, 0, NULL);
+#else
+    DRIVER(cuMemPrefetchAsync, managed, size, card_current(), NULL);
+#endif
+    DRIVER(cuCtxSynchronize);
+    return job_pointer(managed);
+}
+
+SCENARIO(managed_memory_gives_way, "a request that evicts managed memory is granted")
+{
+    need_eviction();
 
     /* The two together are 2 GiB too many, at most, so that little has to move to the host. */
     size_t free = card_shown().free;
     size_t managed_size = whole_granules(smaller(free / 2, 2 * GIB));
-    CUdeviceptr managed = 0;
-    DRIVER(cuMemAllocManaged, &managed, managed_size, CU_MEM_ATTACH_GLOBAL);
-#if CUDA_VERSION >= 13000
-    CUmemLocation card = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = card_current()};
-    DRIVER(cuMemPrefetchAsync, managed, managed_size, card, 0, NULL);
-#else
-    DRIVER(cuMemPrefetchAsync, managed, managed_size, card_current(), NULL);
-#endif
-    memory_stamp(job_pointer(managed), managed_size, 7);
+    void *managed = managed_on_card(managed_size);
+    memory_stamp(managed, managed_size, 7);
 
     size_t size = whole_granules(free - managed_size / 8);
     EXPECT(card_shown().free < size);
     memory_get(size);
-    EXPECT(memory_has_stamp(job_pointer(managed), managed_size, 7));
+    EXPECT(memory_has_stamp(managed, managed_size, 7));
+}
+
+ROLE(managing_job)
+{
+    card_use(0);
+    managed_on_card(whole_granules(card_shown().free - 200 * MIB));
+    process_pause();
+}
+
+SCENARIO(managed_neighbour_gives_way, "a request that evicts a neighbour's managed memory is too")
+{
+    need_eviction();
+    struct process other = process_start(PROCESS_STRANGER, (const char *[]){"managing_job", NULL});
+    process_await(&other);
+    memory_get(150 * MIB);
+    for (int i = 0; i < 16; i++)
+        memory_get(20 * MIB);
+    memory_get(512 * MIB);
+    process_finish(&other);
 }
 
 SCENARIO(idle_driver_pool_gives_way, "a request that trims the driver's own pool is granted")
