@@ -73,6 +73,10 @@ static size_t never_lent(const struct budget *budget)
 
 enum verdict budget_judge(struct budget *budget, struct ask ask)
 {
+    /* Emptying a cache waits for the device, and so for the slowest rank: no time is too long. */
+    if (budget->emptying)
+        budget->refused_ms = ask.now_ms;
+    budget->emptying = false;
     if (ask.bytes <= budget_offer(budget))
         return VERDICT_GRANT;
     if (is_retry(budget, ask)) {
@@ -91,6 +95,7 @@ void budget_refused(struct budget *budget, struct ask ask)
 {
     budget->refused = ask.asked;
     budget->refused_ms = ask.now_ms;
+    budget->emptying = budget->terms.retries;
     /* Otherwise a hopeless retry would leave the reserve open to a cache that grows on. */
     budget->lending = false;
 }

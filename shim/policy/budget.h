@@ -40,6 +40,7 @@ struct budget {
     bool lending;    /* a loan is open, until the job's next free */
     size_t refused;  /* the request last refused, or 0 */
     uint64_t refused_ms;
+    bool emptying; /* the allocator retries, and has asked for nothing since that refusal */
 };
 
 enum verdict { VERDICT_GRANT, VERDICT_LEND, VERDICT_REFUSE };

@@ -221,6 +221,26 @@ TEST(a_repeat_is_a_retry_only_for_some_seconds)
     ck_assert_int_eq(ask_at(&budget, 100, 11001), VERDICT_LEND);
 }
 
+TEST(a_known_allocator_may_take_any_time_to_empty_its_cache)
+{
+    struct budget budget = filled(LEND_RETRY, true);
+    budget.terms.retries = true;
+    ask_at(&budget, 100, 0);
+    job_frees(&budget, 10 * MiB);
+    ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
+    ck_assert_int_eq(ask_at(&budget, 100, 65000), VERDICT_LEND);
+}
+
+TEST(its_seconds_run_from_its_next_request)
+{
+    struct budget budget = filled(LEND_RETRY, true);
+    budget.terms.retries = true;
+    ask_at(&budget, 100, 0);
+    job_frees(&budget, 10 * MiB);
+    ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
+    ck_assert_int_eq(ask_at(&budget, 100, 65001), VERDICT_REFUSE);
+}
+
 TEST(a_retry_is_known_whatever_was_granted_in_between)
 {
     struct budget budget = filled(LEND_RETRY, true);
