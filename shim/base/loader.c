@@ -156,18 +156,29 @@ void *loader_anywhere(const char *name)
     }
 }
 
+/* The address in the dynamic section's entry for `tag`, or 0. */
+static uintptr_t dynamic_address(uintptr_t base, const ElfW(Dyn) * dynamic, ElfW(Sxword) tag)
+{
+    /* The loader relocates some entries in place and leaves others as offsets. */
+    for (; dynamic && dynamic->d_tag != DT_NULL; dynamic++)
+        if (dynamic->d_tag == tag)
+            return dynamic->d_un.d_ptr + (dynamic->d_un.d_ptr < base ? base : 0);
+    return 0;
+}
+
+static bool binds_lazily(uintptr_t base, const ElfW(Dyn) * dynamic)
+{
+    /* The ABI keeps this word of the table for the loader's resolver, which is otherwise left out.
+     */
+    enum { RESOLVER = 2 };
+    const uintptr_t *table = (const uintptr_t *)dynamic_address(base, dynamic, DT_PLTGOT);
+    return table && dynamic_address(base, dynamic, DT_JMPREL) && table[RESOLVER];
+}
+
 static const char *first_version(uintptr_t base, const ElfW(Dyn) * dynamic)
 {
-    uintptr_t definitions = 0;
-    uintptr_t strings = 0;
-    for (; dynamic->d_tag != DT_NULL; dynamic++) {
-        /* The loader relocates some entries in place and leaves others as offsets. */
-        uintptr_t address = dynamic->d_un.d_ptr + (dynamic->d_un.d_ptr < base ? base : 0);
-        if (dynamic->d_tag == DT_VERDEF)
-            definitions = address;
-        else if (dynamic->d_tag == DT_STRTAB)
-            strings = address;
-    }
+    uintptr_t definitions = dynamic_address(base, dynamic, DT_VERDEF);
+    uintptr_t strings = dynamic_address(base, dynamic, DT_STRTAB);
     if (!definitions || !strings)
         return NULL;
     /* The first definition only names the file. */
@@ -179,13 +190,14 @@ static const char *first_version(uintptr_t base, const ElfW(Dyn) * dynamic)
 struct search {
     uintptr_t address;
     struct loader_object *object;
+    unsigned passed;
 };
 
 static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    const struct search *search = data;
-    struct loader_object object = {.path = info->dlpi_name};
+    struct search *search = data;
+    struct loader_object object = {.path = info->dlpi_name, .order = search->passed++};
     const ElfW(Dyn) *dynamic = NULL;
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
@@ -200,14 +212,15 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data
     }
     if (!object.end)
         return 0;
-    object.version = dynamic ? first_version(info->dlpi_addr, dynamic) : NULL;
+    object.version = first_version(info->dlpi_addr, dynamic);
+    object.lazy = binds_lazily(info->dlpi_addr, dynamic);
     *search->object = object;
     return 1;
 }
 
 bool loader_object_of(const void *code, struct loader_object *object)
 {
-    struct search search = {(uintptr_t)code, object};
+    struct search search = {(uintptr_t)code, object, 0};
     return walk(describe_if_holder, &search) != 0;
 }
 

@@ -18,6 +18,8 @@ struct loader_object {
     uintptr_t start, end; /* of the segment that holds the code asked about */
     const char *path;     /* "" for the executable; valid while the object stays loaded */
     const char *version;  /* the first symbol version that it defines, or NULL */
+    unsigned order;       /* how many of the loaded objects came before it */
+    bool lazy;            /* each function is bound at its first call, and not at loading */
 };
 
 /* The dlsym that would be called if the shim were not there: glibc's, or another preload's. */

@@ -10,22 +10,29 @@ _Thread_local struct bindings thread_bindings __attribute__((tls_model("initial-
 atomic_uint binding_generation;
 void *_Atomic driver_bindings[HOOK_COUNT];
 
-/* NVIDIA's libraries give all their symbols one version, named after the major release. */
-static bool versions_differ(const void *one, const void *other)
+/* Whether the loader would have passed over the global definition for the caller's own. */
+static bool is_passed_over(const void *global, const void *own, const void *caller)
 {
-    struct loader_object a;
-    struct loader_object b;
-    return loader_object_of(one, &a) && loader_object_of(other, &b) && a.version && b.version &&
-           strcmp(a.version, b.version) != 0;
+    struct loader_object theirs;
+    struct loader_object ours;
+    struct loader_object calling;
+    if (global == own || !loader_object_of(global, &theirs) || !loader_object_of(own, &ours) ||
+        !loader_object_of(caller, &calling))
+        return false;
+    /* NVIDIA's libraries give all their symbols one version, named after the major release. */
+    if (theirs.version && ours.version && strcmp(theirs.version, ours.version) != 0)
+        return true;
+    /* Python binds an extension as it opens it. Its other calls go to its own copy of the library,
+     * which must not be given the handles of one that came later. */
+    return !calling.lazy && theirs.order > calling.order && theirs.order > ours.order;
 }
 
 void *binding_resolve(enum hook_id id, const void *caller)
 {
-    /* As the loader does: the global scope first, then the caller's own dependencies, except that
-     * a definition of another version than the caller was linked with does not count. */
+    /* As the loader does: the global scope first, then the caller's own dependencies. */
     void *global = loader_symbol(RTLD_NEXT, hooks[id].symbol);
     void *own = loader_sibling(caller, hooks[id].symbol);
-    return !global || (own && versions_differ(global, own)) ? own : global;
+    return !global || (own && is_passed_over(global, own, caller)) ? own : global;
 }
 
 void binding_forget(void)
@@ -37,7 +44,8 @@ const struct binding *binding_learn(enum hook_id id, const void *caller)
 {
     unsigned generation = binding_generation;
     /* Generated code is in no object. */
-    struct loader_object object = {(uintptr_t)caller, (uintptr_t)caller + 1, "", NULL};
+    struct loader_object object = {
+        .start = (uintptr_t)caller, .end = (uintptr_t)caller + 1, .path = ""};
     loader_object_of(caller, &object);
     struct binding binding = {object.start, object.end - object.start, NULL, id,
                               library_of_path(object.path)};

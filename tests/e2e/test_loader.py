@@ -102,14 +102,16 @@ def test_a_local_plugin_reaches_the_library_that_it_is_linked_with(machine, stub
     assert run_alike(machine(), client(stub), f"call={call}") == [stub]
 
 
-@pytest.mark.parametrize("scopes", itertools.product(["local", "global"], repeat=2), ids="-".join)
+@pytest.mark.parametrize(
+    "scopes", [*itertools.product(["local", "global"], repeat=2), ("now", "global")], ids="-".join
+)
 @pytest.mark.parametrize("function", WITH_VERSIONS)
 def test_each_plugin_reaches_the_version_that_it_would_have_bound(machine, function, scopes):
     m = machine()
     calls = ["use=0", "call=linked_call", "use=1", "call=linked_call"] * 2
     for pair in itertools.permutations(STUBS[function], 2):
         stubs = run_alike(m, *map(client, pair, scopes), *calls)
-        if scopes == ("local", "local"):
+        if scopes in [("local", "local"), ("now", "global")]:
             assert stubs == [*pair, *pair]
 
 

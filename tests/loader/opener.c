@@ -1,6 +1,7 @@
 /* opener STEP...: loads libraries and calls into them, in the order given.
  *
  *   local=PATH, global=PATH   open a library, and make it the current one
+ *   now=PATH                  the same, local and bound at once, as Python opens an extension
  *   use=N                     make the Nth library opened the current one, from 0
  *   use=default, use=self     look in RTLD_DEFAULT, or in dlopen(NULL)
  *   close                     close the current library
@@ -20,9 +21,9 @@ static void *opened[MOST_LIBRARIES];
 static size_t opened_count;
 static void *current;
 
-static bool open_library(const char *path, int scope)
+static bool open_library(const char *path, int flags)
 {
-    current = opened_count < MOST_LIBRARIES ? dlopen(path, RTLD_LAZY | scope) : NULL;
+    current = opened_count < MOST_LIBRARIES ? dlopen(path, flags) : NULL;
     if (current)
         opened[opened_count++] = current;
     return current != NULL;
@@ -61,9 +62,11 @@ static void say_if_loaded(const char *path)
 static bool take_step(const char *step, const char *value)
 {
     if (strcmp(step, "local") == 0)
-        return open_library(value, RTLD_LOCAL);
+        return open_library(value, RTLD_LAZY | RTLD_LOCAL);
+    if (strcmp(step, "now") == 0)
+        return open_library(value, RTLD_NOW | RTLD_LOCAL);
     if (strcmp(step, "global") == 0)
-        return open_library(value, RTLD_GLOBAL);
+        return open_library(value, RTLD_LAZY | RTLD_GLOBAL);
     if (strcmp(step, "close") == 0)
         return current && dlclose(current) == 0;
     if (strcmp(step, "call") == 0)
