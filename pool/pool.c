@@ -79,6 +79,11 @@ struct pool_span pool_evict(struct pool *pool, enum pool_evict which)
     return let_go(pool, slab);
 }
 
+bool pool_has_aged(const struct pool *pool)
+{
+    return cache_aged(&pool->cache) != NULL;
+}
+
 struct pool_span pool_evict_excess(struct pool *pool, size_t incoming)
 {
     const struct pool_counts *counts = &pool->counts;

@@ -176,6 +176,9 @@ enum pool_evict {
 
 struct pool_span pool_evict(struct pool *pool, enum pool_evict which);
 
+/* Whether POOL_EVICT_AGED would find anything. */
+bool pool_has_aged(const struct pool *pool);
+
 /*
  * Evicts while all that the pool has, with `incoming` bytes more (or 0), would pass the cap: 1.25
  * times the peak of what was asked for, or that peak and 64 MiB if that is more. Where the driver's

@@ -2,6 +2,7 @@
 
 #include "shim/base/clock.h"
 #include "shim/policy/context.h"
+#include "shim/policy/release.h"
 #include "shim/policy/settle.h"
 #include "shim/policy/tell.h"
 #include "shim/report/report.h"
@@ -36,9 +37,13 @@ static void tick(struct card *card)
     uint64_t hits = 0;
     for (struct context *context = card->contexts; context; context = context->next) {
         pool_tick(context->pool, clock_ms());
+        /* A free holds up the job's launches while it waits, and the kernel that it waits for may
+         * need one of them. A plain wait holds up nothing. */
+        if (!process.has_peers && pool_has_aged(context->pool))
+            release_wait(context);
         hits += context->counts->hits;
     }
-    if (!process.has_peers && settle_evict(card, POOL_EVICT_AGED))
+    if (!process.has_peers && !process.exiting && settle_evict(card, POOL_EVICT_AGED))
         settle_afresh(card);
     card->ticking = hits != card->hits_seen || card_usage(card).idle;
     card->hits_seen = hits;

@@ -33,6 +33,11 @@ static CUresult wait_for(struct context *context)
     return status;
 }
 
+void release_wait(struct context *context)
+{
+    wait_for(context);
+}
+
 /* A real free waits for every context that can reach the memory. */
 static CUresult wait_with_peers(struct context *owner)
 {

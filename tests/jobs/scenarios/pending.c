@@ -104,6 +104,22 @@ SCENARIO(idle_collective_is_undisturbed, "nothing is freed behind a collective i
     EXPECT(memory_has_stamp(gradients, size, 3));
 }
 
+SCENARIO(idle_launch_passes_a_waiting_kernel, "a kernel that waits for the job holds up no launch")
+{
+    card_use(0);
+    struct work work = work_prepare();
+    CUstream waiting = work_stream();
+    CUstream running = work_stream();
+    uint32_t *counter = work_pinned(sizeof *counter);
+    memory_churn(6 * MIB);
+
+    struct gate gate = work_close_gate(&work, waiting);
+    job_sleep_ms(IDLE_MS);
+    work_increment(&work, running, counter);
+    EXPECT(work_open_gate(gate));
+    EXPECT(work_read(counter) == 1);
+}
+
 /* `relax` says whether the capture's mode forbids this thread to allocate unless it opts out. */
 static void use_memory_beside_a_capture(bool relax)
 {

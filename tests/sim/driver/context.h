@@ -16,9 +16,10 @@ struct CUctx_st {
     _Atomic CUresult fault;          /* sticky */
     _Atomic(struct thread *) thread; /* where a green one is current */
     unsigned references, flags;
-    uint32_t peers; /* a bit for each device whose memory it may use */
-    size_t hidden;  /* from cusim_take */
-    size_t local;   /* bytes of local memory set aside for each thread */
+    unsigned freeing; /* frees that are waiting for its work */
+    uint32_t peers;   /* a bit for each device whose memory it may use */
+    size_t hidden;    /* from cusim_take */
+    size_t local;     /* bytes of local memory set aside for each thread */
     size_t limits[CU_LIMIT_MAX];
     struct object *objects;
     CUstream default_streams;

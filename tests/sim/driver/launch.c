@@ -64,6 +64,7 @@ static CUresult launch(CUcontext current, const CUlaunchConfig *shape, CUfunctio
                        void **each, void **extra)
 {
     REQUIRE(shape);
+    work_wait_to_launch(current);
     CUstream stream = shape->hStream;
     TRY(stream_for_work(current, &stream));
     uint64_t threads = (uint64_t)shape->blockDimX * shape->blockDimY * shape->blockDimZ;

@@ -71,7 +71,7 @@ CUresult memory_before_free(CUcontext owner, const char *name)
     if (collectives)
         sim_violation("%s was called while a collective was in flight", name);
     if (config.free_waits)
-        work_wait(WAIT_USERS, owner);
+        work_wait_to_free(owner);
     return CUDA_SUCCESS;
 }
 

@@ -253,19 +253,37 @@ uint64_t work_follow(CUstream stream, CUcontext context)
     return last;
 }
 
-void work_wait(enum wait_scope scope, const void *subject)
+static void pause_unlocked(void)
 {
     static const struct timespec pause = {.tv_nsec = 500000};
+    sim_unlock();
+    nanosleep(&pause, NULL);
+    sim_lock();
+}
+
+void work_wait(enum wait_scope scope, const void *subject)
+{
     uint64_t limit = last_number;
     work_advance();
     if (work_last(scope, subject))
         totals.waits++;
     while (last_up_to(limit, scope, subject)) {
-        sim_unlock();
-        nanosleep(&pause, NULL);
-        sim_lock();
+        pause_unlocked();
         work_advance();
     }
+}
+
+void work_wait_to_free(CUcontext owner)
+{
+    owner->freeing++;
+    work_wait(WAIT_USERS, owner);
+    owner->freeing--;
+}
+
+void work_wait_to_launch(CUcontext context)
+{
+    while (context_usable(context) == CUDA_SUCCESS && context->owner->freeing)
+        pause_unlocked();
 }
 
 void work_cancel(CUcontext context)

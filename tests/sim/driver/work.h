@@ -78,6 +78,10 @@ uint64_t work_last(enum wait_scope scope, const void *subject);
 /* Waits, without the lock, for what is pending in scope now. */
 void work_wait(enum wait_scope scope, const void *subject);
 
+/* A real free waits with the context locked, which holds up other threads' launches. */
+void work_wait_to_free(CUcontext owner);
+void work_wait_to_launch(CUcontext context);
+
 /* Drops the work of a context that is ending. Its frees still happen. */
 void work_cancel(CUcontext context);
 
