@@ -46,7 +46,7 @@ class RandomProgram:
         self.settings, variables = SETUPS[setup]
         self.machine = machine(cards=[16384, 16384], stats=None, **variables)
         self._options = {"exports": int("ARENA" not in self.settings), **options}
-        self._run("record", {})
+        self.calls = json.loads(self._run("record", {}).stdout.splitlines()[-1])["calls"]
 
     def _run(self, mode, options, **how):
         words = [f"{name}={value}" for name, value in {**self._options, **options}.items()]

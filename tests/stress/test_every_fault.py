@@ -21,4 +21,5 @@ UNKNOWN = 999
 )
 def test_no_failing_driver_call_does_lasting_harm(machine, setup, status):
     program = RandomProgram(machine, setup, pressure=1)
-    assert program.assert_survives("fail-driver", status=status) > 1000
+    # The shim adds calls of its own to the job's.
+    assert program.assert_survives("fail-driver", status=status) > program.calls
