@@ -8,6 +8,10 @@
  * take a fraction of total mean a fraction of the card. */
 #define TAKEN_MOST GiB
 
+/* XLA's scratch buffers beside its pool are some KiB each, and few. */
+#define SCRAP_MOST MiB
+#define SCRAPS_PART 32 /* of the reserve */
+
 size_t budget_default_reserve(size_t total)
 {
     return most(RESERVE_LEAST, least(total / 8, RESERVE_MOST));
@@ -71,21 +75,37 @@ static size_t never_lent(const struct budget *budget)
     return budget->has_handle ? budget->size / 4 : budget->size / 2;
 }
 
+/* Handles can use up what a job left over after preallocating. It will not ask twice for its next
+ * few KiB, and must not die of that beside a reserve that has done its work. */
+static bool is_scrap(struct budget *budget, struct ask ask)
+{
+    if (budget->terms.retries || !budget->has_handle || ask.bytes > SCRAP_MOST)
+        return false;
+    if (!budget->scraps_until)
+        budget->scraps_until = budget->live + budget->size / SCRAPS_PART;
+    return budget->live + ask.bytes <= budget->scraps_until;
+}
+
 enum verdict budget_judge(struct budget *budget, struct ask ask)
 {
     /* Emptying a cache waits for the device, and so for the slowest rank: no time is too long. */
     if (budget->emptying)
         budget->refused_ms = ask.now_ms;
     budget->emptying = false;
-    if (ask.bytes <= budget_offer(budget))
+    if (ask.bytes <= budget_offer(budget)) {
+        /* The card has room again, so the next scraps are counted afresh. */
+        if (budget_offer(budget) > budget->size / SCRAPS_PART + minus(budget->peak, budget->live))
+            budget->scraps_until = 0;
         return VERDICT_GRANT;
+    }
     if (is_retry(budget, ask)) {
         budget->terms.retries = true;
         budget->lending = true;
     }
     enum lend_mode mode = budget->terms.lend_mode;
     bool may_borrow =
-        mode == LEND_ALWAYS || (mode == LEND_RETRY && (budget->lending || ask.last_chance));
+        mode == LEND_ALWAYS ||
+        (mode == LEND_RETRY && (budget->lending || ask.last_chance || is_scrap(budget, ask)));
     if (may_borrow && ask.bytes <= minus(budget->spare, never_lent(budget)))
         return VERDICT_LEND;
     return VERDICT_REFUSE;

@@ -36,9 +36,10 @@ struct budget {
     size_t size;  /* the reserve: `wanted`, or less on a crowded card */
     size_t owed;  /* the part of `spare` that is now kept from the job */
 
-    bool has_handle; /* a library has made a handle, so the largest cost is paid */
-    bool lending;    /* a loan is open, until the job's next free */
-    size_t refused;  /* the request last refused, or 0 */
+    bool has_handle;     /* a library has made a handle, so the largest cost is paid */
+    bool lending;        /* a loan is open, until the job's next free */
+    size_t scraps_until; /* tiny requests are lent unasked up to this much `live`; 0 until one is */
+    size_t refused;      /* the request last refused, or 0 */
     uint64_t refused_ms;
     bool emptying; /* the allocator retries, and has asked for nothing since that refusal */
 };

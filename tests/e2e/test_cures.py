@@ -151,3 +151,10 @@ def test_first_launch_of_700_mib_runs_once_and_leaves_no_error(machine, program,
 def test_allocation_of_250_mib_that_no_hook_sees_finds_room(machine, filling):
     error = "cuCtxSetLimit failed: CUDA_ERROR_OUT_OF_MEMORY"
     assert_cured(machine(cards=16384), steps(f"{filling} stack=250M"), error)
+
+
+def test_a_preallocator_gets_its_scraps_after_handles_used_up_its_margin(machine):
+    m = machine(cards=[8192], **LOW)
+    job = steps("malloc=0.95total cublas cudnn convolve fft=64M malloc=10K malloc=1M malloc=1M")
+    m.assert_cured(job, CREATE_FAILED)
+    assert "cudaMalloc" in m.run(job, settings={"LEND": "never"}).stderr

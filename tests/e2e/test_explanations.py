@@ -60,7 +60,8 @@ def test_the_figures_are_those_of_the_card(machine):
 def test_a_loan_is_told_of(machine):
     job = ["steps", "cublas", "fill", "insist=600M", "cudnn"]
     message = explained(machine(cudnn=500), job)
-    assert mib_after("of which", message) == pytest.approx(600, abs=4)
+    scraps = 32  # that filling the card to the last byte was lent
+    assert mib_after("of which", message) == pytest.approx(600 + scraps, abs=4)
     assert "was lent" in message
 
 

@@ -271,7 +271,30 @@ TEST(a_retry_that_is_refused_leaves_no_loan_open)
 TEST(during_capture_the_first_asking_is_lent)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(request(&budget, (struct ask){MiB, MiB, 0, true}), VERDICT_LEND);
+    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true}), VERDICT_LEND);
+}
+
+TEST(after_the_first_handle_tiny_requests_are_lent_unasked_up_to_32_mib)
+{
+    struct budget before = filled(LEND_RETRY, false);
+    ck_assert_int_eq(ask_at(&before, 1, 0), VERDICT_REFUSE);
+    struct budget never = filled(LEND_NEVER, true);
+    ck_assert_int_eq(ask_at(&never, 1, 0), VERDICT_REFUSE);
+    struct budget cache = filled(LEND_RETRY, true);
+    cache.terms.retries = true;
+    ck_assert_int_eq(ask_at(&cache, 1, 0), VERDICT_REFUSE);
+
+    struct budget budget = filled(LEND_RETRY, true);
+    ck_assert_int_eq(ask_at(&budget, 2, 0), VERDICT_REFUSE);
+    for (int i = 0; i < 32; i++)
+        ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_LEND);
+    job_frees(&budget, 100 * MiB);
+    ck_assert_int_eq(ask_at(&budget, 100, 0), VERDICT_GRANT);
+    ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_REFUSE);
+
+    other_frees(&budget, 200 * MiB);
+    ck_assert_int_eq(ask_at(&budget, 168, 0), VERDICT_GRANT);
+    ck_assert_int_eq(ask_at(&budget, 1, 10000), VERDICT_LEND);
 }
 
 TEST(lending_follows_its_setting)
