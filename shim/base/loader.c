@@ -72,6 +72,15 @@ int loader_close(void *handle)
     return ((int (*)(void *))glibc_symbol(RTLD_NEXT, "dlclose"))(handle);
 }
 
+/* What was loaded before the shim, such as another preload, forwards to it: never the other way. */
+static bool is_behind_shim(const void *code)
+{
+    struct loader_object shim;
+    struct loader_object object;
+    return loader_object_of((const void *)is_behind_shim, &shim) &&
+           loader_object_of(code, &object) && object.order > shim.order;
+}
+
 static void *symbol_in(const char *path, const char *name)
 {
     void *handle = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
@@ -81,7 +90,7 @@ static void *symbol_in(const char *path, const char *name)
     }
     void *found = loader_symbol(handle, name);
     loader_close(handle);
-    return loader_is_shim(found) ? NULL : found;
+    return is_behind_shim(found) ? found : NULL;
 }
 
 void *loader_sibling(const void *code, const char *name)

@@ -32,10 +32,11 @@ void *loader_symbol(void *handle, const char *name);
 int loader_close(void *handle);
 
 /* Looks `name` up in the object that holds `code` and in its dependencies, even if they were
- * loaded RTLD_LOCAL. NULL for the executable, whose scope is the global one. */
+ * loaded RTLD_LOCAL. NULL for the executable, whose scope is the global one, and for what is
+ * defined by the shim or in front of it. */
 void *loader_sibling(const void *code, const char *name);
 
-/* Looks `name` up in every loaded object but the shim, in the order of loading. */
+/* Looks `name` up in every object loaded after the shim, in the order of loading. */
 void *loader_anywhere(const char *name);
 
 /* Whether `function` is the first definition in the global scope of `name`, which the shim exports.

@@ -47,6 +47,14 @@ def test_the_job_is_cured_unless_the_shim_is_skipped(machine, style, job, shim_f
     assert result.ok and not result.messages, result
 
 
+@pytest.mark.parametrize("scope", ["global", "local"])
+def test_a_call_is_never_sent_back_to_a_library_in_front(machine, scope):
+    client = BUILD / "loader/client-of-libcudart.so.12"
+    command = [BUILD / "loader/opener", f"{scope}={client}", "call=linked_call"]
+    result = machine().run(command, preload=preloads("runtime", shim_first=False))
+    assert result.stdout.startswith("hooker saw 0\nreached libcudart.so.12\n"), result.returncode
+
+
 def test_a_shim_that_is_skipped_says_so_once(machine):
     command = ["steps", "malloc=6M", "malloc=10M"]
     result = machine().run(command, preload=preloads("skipping", shim_first=False))

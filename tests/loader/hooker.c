@@ -1,7 +1,8 @@
 /* Another preloaded library that hooks cuMemAlloc, as profilers and GPU virtualisers do. It prints
- * the size of each request that it sees. Built in three styles:
+ * the size of each request that it sees. Built in four styles:
  *
  *   exports    defines the driver's name, and finds the next definition with RTLD_NEXT
+ *   runtime    the same with cudaMalloc, as torch_memory_saver does
  *   chaining   hooks dlsym and cuGetProcAddress, and calls whichever dlsym comes next
  *   skipping   the same, but calls glibc's dlsym, skipping any preloaded after it, as HAMi does
  */
@@ -20,7 +21,16 @@ static int alloc(void **pointer, size_t size)
     return status;
 }
 
-#ifdef STYLE_exports
+#if defined(STYLE_runtime)
+
+EXPORT int cudaMalloc(void **pointer, size_t size)
+{
+    if (!next_alloc)
+        next_alloc = (alloc_function *)dlsym(RTLD_NEXT, "cudaMalloc");
+    return alloc(pointer, size);
+}
+
+#elif defined(STYLE_exports)
 
 EXPORT int cuMemAlloc_v2(void **pointer, size_t size)
 {

@@ -3,7 +3,7 @@
 LOADER := $(BUILD)/loader
 LOADER_PROGRAMS := $(addprefix $(LOADER)/,lookups opener snapshot forker)
 LOADER_SCOPES := $(patsubst %,$(LOADER)/lib%.so,first second plugin dependency)
-LOADER_HOOKERS := $(patsubst %,$(LOADER)/hooker-%.so,exports chaining skipping)
+LOADER_HOOKERS := $(patsubst %,$(LOADER)/hooker-%.so,exports runtime chaining skipping)
 
 # Two versions of a library, and a copy of one of them as a wheel renames it.
 LOADER_STUB_NAMES := libcudnn.so.8 libcudnn.so.9 libcudnn-1a2b3c4d.so.9 \
@@ -33,6 +33,7 @@ $(LOADER_PROGRAMS): $(LOADER)/%: tests/loader/%.c tests/loader/describe.h
 
 $(LOADER)/lookups: $(LOADER)/libfirst.so $(LOADER)/libsecond.so
 $(LOADER)/libplugin.so: $(LOADER)/libdependency.so
+$(LOADER)/hooker-runtime.so: LDFLAGS += -Wl,-z,now
 
 $(LOADER_SCOPES): $(LOADER)/lib%.so: tests/loader/scope.c tests/loader/describe.h
 	$(call loader_link,$(loader_shared) -DNAME=$*)
