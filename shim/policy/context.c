@@ -12,6 +12,14 @@ static size_t estimate(const struct card *card, size_t free)
     return least(usual, minus(card->total, free));
 }
 
+static bool has_contexts(const struct card *card)
+{
+    for (const struct context *context = card->contexts; context; context = context->next)
+        if (context->alive)
+            return true;
+    return false;
+}
+
 static bool is_primary(CUcontext handle, CUdevice device)
 {
     unsigned flags;
@@ -57,12 +65,13 @@ static struct context *adopt(struct card *card, CUcontext handle, unsigned long 
     struct context *context = unused_context(card);
     if (!context)
         return NULL;
-    context->alive = true;
     context->handle = handle;
     context->id = id;
     context->primary = is_primary(handle, card->device);
     context->may_borrow = context->primary || !process.has_green_contexts;
-    context->estimate = estimate(card, free);
+    /* A green context is part of the primary one, and no hook sees it end. */
+    context->estimate = context->may_borrow || !has_contexts(card) ? estimate(card, free) : 0;
+    context->alive = true;
     pool_keep_idle(context->pool, false); /* until the card has been settled */
     return context;
 }
@@ -115,10 +124,7 @@ void context_forget(struct context *context)
     /* There may be no context left to measure in. */
     card->free = least(card->free + before - known_bytes(card), card->total);
 
-    bool last = true;
-    for (const struct context *other = card->contexts; other; other = other->next)
-        last &= !other->alive;
-    if (last) {
+    if (!has_contexts(card)) {
         card->started = false;
         card->has_arena = false;
         card->has_allocated = false;

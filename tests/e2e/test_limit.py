@@ -57,6 +57,11 @@ def test_every_way_of_allocating_stops_at_the_limit(host, way):
     assert 7 * GIB <= host.card()["peak"] <= 8 * GIB
 
 
+def test_green_contexts_take_nothing_from_the_limit(host):
+    first, *later = shown(host.run(steps("driver show" + " green show" * 3), settings=LIMIT))
+    assert later == [first] * 3
+
+
 def test_an_arena_is_a_share_of_the_limit_and_counts_against_it(host):
     paused(host, "malloc=1M", settings={**JOB, "ARENA": "50%"})
     assert state.total(host, "pool") == pytest.approx(4 * GIB, abs=2 * MIB)

@@ -41,6 +41,25 @@ static void use_new_context(const char *ordinal)
     prepare_scratch();
 }
 
+static void use_green_context(const char *unused)
+{
+    (void)unused;
+#if CUDA_VERSION >= 12040
+    CUdevice device = card_current();
+    CUdevResource processors;
+    CUdevResourceDesc resources = NULL;
+    CUgreenCtx green = NULL;
+    CUcontext context = NULL;
+    DRIVER(cuDeviceGetDevResource, device, &processors, CU_DEV_RESOURCE_TYPE_SM);
+    DRIVER(cuDevResourceGenerateDesc, &resources, &processors, 1);
+    DRIVER(cuGreenCtxCreate, &green, resources, device, CU_GREEN_CTX_DEFAULT_STREAM);
+    DRIVER(cuCtxFromGreenCtx, &context, green);
+    DRIVER(cuCtxSetCurrent, context);
+#else
+    job_stop(JOB_SKIPPED, "green contexts need CUDA 12.4");
+#endif
+}
+
 static void reset(const char *unused)
 {
     (void)unused;
@@ -85,6 +104,7 @@ const struct step steps_card[] = {
     {"device=N", use_device, STEP_ANYWHERE, "go on with card N; the default is 0"},
     {"driver[=N]", use_driver, STEP_ANYWHERE, "the same, and use the driver's API from here on"},
     {"context[=N]", use_new_context, STEP_ANYWHERE, "go on in a new, non-primary context"},
+    {"green", use_green_context, STEP_ON_CARD, "go on in a new green context"},
     {"reset", reset, STEP_ON_CARD, "cudaDeviceReset"},
     {"show", show, STEP_ON_CARD, "print free=, total= and device_total=, in bytes"},
     {"say=TEXT", say, STEP_ON_CARD, "print TEXT, and free memory as CUDA and as NVML show it"},
