@@ -29,6 +29,12 @@ static bool fails(void)
     return true;
 }
 
+/* After the shim's exit handler. In a coverage build gcov allocates next, and does not check. */
+__attribute__((destructor)) static void stop_failing(void)
+{
+    host_faults.last = 0;
+}
+
 /* Relaxed, so that counting does not order the shim's threads for a race detector. */
 static void count(int64_t bytes)
 {
