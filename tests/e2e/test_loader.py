@@ -4,6 +4,7 @@ These programs need only glibc, so `make test-compat` runs them on glibc 2.17 an
 """
 
 import itertools
+import shutil
 
 import pytest
 
@@ -140,6 +141,17 @@ def test_a_closed_library_leaves_memory_and_another_version_takes_over(machine, 
     stubs = STUBS[function] * 4
     steps = [(opening(s), f"call={call}", "close", f"loaded={LOADER / s}") for s in stubs]
     assert run_alike(machine(), *itertools.chain(*steps)) == stubs
+
+
+@pytest.mark.parametrize("function", WITH_VERSIONS)
+def test_a_library_reopened_at_ever_new_addresses_is_still_hooked(machine, tmp_path, function):
+    stub, rounds, steps = STUBS[function][0], 20, []
+    for number in range(rounds):
+        squatter = shutil.copy(LOADER / "libother.so.1", tmp_path / f"squatter-{number}.so")
+        steps += [load(stub), f"find={function}", f"call={function}", "close", load(squatter)]
+    result = machine().run([OPENER, *steps])
+    assert reached(result) == [stub] * rounds, result
+    assert result.stdout.count(f"{function}: {LIBRARY.name};") == rounds, result
 
 
 @pytest.mark.parametrize("function", STUBS)

@@ -15,7 +15,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { MOST_LIBRARIES = 16 };
+enum { MOST_LIBRARIES = 64 };
 
 static void *opened[MOST_LIBRARIES];
 static size_t opened_count;
