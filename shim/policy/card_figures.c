@@ -162,6 +162,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .taken = card->budget.taken,
         .limit = card->limit,
         .limit_others = card->limit ? card->others.charged : 0,
+        .wanted = card->budget.terms.wanted,
         .size = card->budget.size,
         .owed = card->budget.owed,
         .held = card->reserve.held,

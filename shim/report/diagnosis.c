@@ -40,9 +40,10 @@ static uint64_t larger_reserve(const struct failure *failure)
     uint64_t whole = card->limit ? min(card->limit, card->total) : card->total;
     uint64_t allowed = whole / 2 / RESERVE_STEP * RESERVE_STEP;
     uint64_t known = snapshot_usage(card).libraries + min(failure->allocation_bytes, whole);
-    uint64_t wanted = max(known + min(NEED_MAX, whole / SMALL_CARD_PARTS), 2 * card->size);
-    uint64_t reserve = min((wanted + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP, allowed);
-    return reserve > card->size && reserve >= known ? reserve : 0;
+    uint64_t tried = max(card->size, card->wanted);
+    uint64_t enough = max(known + min(NEED_MAX, whole / SMALL_CARD_PARTS), 2 * tried);
+    uint64_t reserve = min((enough + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP, allowed);
+    return reserve > tried && reserve >= known ? reserve : 0;
 }
 
 static uint64_t held_by_others(const struct facts *facts)

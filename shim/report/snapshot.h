@@ -50,7 +50,8 @@ struct snapshot {
     uint64_t limit;        /* the whole job's on this card; 0 for none */
     uint64_t limit_others; /* what the job's other processes use of it */
 
-    uint64_t size, owed, held; /* the reserve: asked for, kept from the job, really allocated */
+    uint64_t wanted;           /* the reserve that was asked for; a crowded card's `size` is less */
+    uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */
     uint64_t lent;             /* the most of the reserve that the job has had on loan */
 
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */

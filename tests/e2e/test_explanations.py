@@ -83,6 +83,15 @@ def test_a_card_full_of_other_processes_says_so(machine, nvml):
     assert f"pid {job.pid}" not in message
 
 
+def test_the_reserve_to_try_against_a_late_neighbour_is_larger_and_cures(machine):
+    card = machine()
+    job = ["steps", "malloc=2M", "neighbour", "cudnn", "kernel=1500M", "launch"]
+    message = explained(card, job)
+    assert "full of other processes" in message
+    assert suggested_reserve(message) == "2G"
+    assert card.run(job, settings={"RESERVE": "2G"}).ok
+
+
 @pytest.mark.parametrize("nvml", [True, False])
 def test_a_card_too_full_even_for_a_context_says_so(machine, nvml):
     card = machine(nvml=nvml)
