@@ -43,6 +43,8 @@ def ask(request: str, environment: Mapping[str, str] | None = None) -> Any:
             return json.loads(result.stdout)
         except ValueError:
             complaint = complaint or "its answer is not JSON"
+    elif result.returncode == 1 and complaint:  # it is worded for the user
+        raise Error(complaint)
     raise Error(f"{printable(program)} failed: {complaint or f'status {result.returncode}'}")
 
 

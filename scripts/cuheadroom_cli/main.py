@@ -12,6 +12,7 @@ import contextlib
 import importlib
 import io
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Iterable
@@ -48,15 +49,17 @@ class Parser(argparse.ArgumentParser):
             self.reject("argument", unknown[0], [])
         return arguments
 
-    def reject(self, what: str, word: str, known: Iterable[str]) -> None:
+    def reject(self, what: str, word: str, known: Iterable[str], advice: str = "") -> None:
         import difflib
 
         near = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
-        advice = f"Did you mean {near[0]}?" if near else f"See `{self.prog} --help`."
+        advice = f"Did you mean {near[0]}?" if near else advice or f"See `{self.prog} --help`."
         raise Error(f"unknown {what} {printable(word)}. {advice}", status=2)
 
 
 def dispatch(words: list[str]) -> int:
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
     if not words or words[0] not in SUBCOMMANDS:
         listing = "".join(f"\n  {name:9}{summary}" for name, summary in SUBCOMMANDS.items())
         parser = Parser(
@@ -66,7 +69,10 @@ def dispatch(words: list[str]) -> int:
         )
         parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
         if words and not words[0].startswith("-"):
-            parser.reject("command", words[0], SUBCOMMANDS)
+            to_run = f"To run it: cuheadroom run -- {printable(words[0])} ..."
+            parser.reject(
+                "command", words[0], SUBCOMMANDS, to_run if shutil.which(words[0]) else ""
+            )
         parser.parse(words[:1])
         parser.print_help(sys.stderr)
         return 2

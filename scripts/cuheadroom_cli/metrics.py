@@ -34,7 +34,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        help="replace FILE in one step, so that no scrape sees half of it (default: print)",
+        default="-",
+        help="replace FILE in one step, so that no scrape sees half of it (default: -, to print)",
     )
 
 
@@ -77,7 +78,7 @@ def replace(path: str, content: bytes) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     content = "".join(f"{line}\n" for line in lines(processes.read())).encode(errors="replace")
-    if arguments.output is None:
+    if arguments.output == "-":
         sys.stdout.buffer.write(content)
         return 0
     try:

@@ -53,6 +53,9 @@ def _user_name(uid: int) -> str:
 
 def read() -> list[Process]:
     """By card, user and job. What had to be left out is reported on stderr."""
+    for variable, message in ctl.configuration().problems:
+        if variable == "CUHEADROOM_STATE":
+            print(f"cuheadroom: {message} The default applies.", file=sys.stderr)
     answer = ctl.ask("ps")
     for problem in answer["problems"]:
         user = printable(_user_name(problem["uid"]))

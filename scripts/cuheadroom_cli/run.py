@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import errno
 import os
+import re
 import signal
 from typing import NoReturn
 
@@ -79,6 +80,19 @@ def check_options(variables: dict[str, str]) -> None:
         raise Error("\ncuheadroom: ".join(lines), USAGE_ERROR)
 
 
+def why_not_found(name: str) -> str:
+    if "/" in name and os.path.exists(name):
+        return "its interpreter is missing"
+    if os.path.isfile(name):
+        start = "./" if os.access(name, os.X_OK) else "python " if name.endswith(".py") else "sh "
+        return f"not found on PATH. For the file here, write {start}{printable(name)}"
+    if re.match(r"\w+=", name):
+        return "not found. Set a variable before `cuheadroom`, or with `env`."
+    if " " in name:
+        return "not found. Give the command and its arguments as separate words, with no quotes."
+    return "not found"
+
+
 def execute(command: list[str], environment: dict[str, str]) -> NoReturn:
     # Python ignores this and SIGPIPE, which main() has restored, and exec would pass that on.
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -92,10 +106,7 @@ def execute(command: list[str], environment: dict[str, str]) -> NoReturn:
             # As shells and execvp(3) do, take a file with no #! line for a shell script.
             os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], environment)
     except FileNotFoundError:
-        cause = (
-            "its interpreter is missing" if "/" in name and os.path.exists(name) else "not found"
-        )
-        raise Error(f"cannot run {printable(name)}: {cause}", NOT_FOUND) from None
+        raise Error(f"cannot run {printable(name)}: {why_not_found(name)}", NOT_FOUND) from None
     except OSError as error:
         raise Error(f"cannot run {printable(name)}: {error.strerror}", CANNOT_RUN) from None
 

@@ -154,6 +154,24 @@ def test_run_treats_an_odd_command_as_a_shell_does(
     assert (result.returncode, result.output) == (status, output)
 
 
+@pytest.mark.parametrize(
+    ("word", "advice"),
+    [
+        ("train.py", "write python train.py"),
+        ("train", "write ./train"),
+        ("RANK=0", "Set a variable before"),
+        ("python train.py", "as separate words"),
+    ],
+)
+def test_a_command_that_is_not_found_for_a_common_reason_gets_advice(
+    host, cuheadroom, word, advice
+):
+    (host.directory / "train.py").touch()
+    (host.directory / "train").touch(0o755)
+    result = cuheadroom("run", word)
+    assert result.returncode == 127 and advice in result.stderr, result
+
+
 @pytest.mark.parametrize("directory", ["my tools", "a:b", "$LIB"])
 def test_a_path_that_ld_preload_cannot_hold_is_linked_or_refused(host, directory):
     moved = shutil.copytree(STAGE, host.directory / directory)
@@ -193,12 +211,19 @@ def test_help_lists_every_subcommand_and_each_has_its_own(cuheadroom):
         assert result.ok and result.stdout.startswith(f"usage: cuheadroom {name}"), result
 
 
+@pytest.mark.parametrize("topic", [[], ["run"]])
+def test_help_is_a_word_too(cuheadroom, topic):
+    result = cuheadroom("help", *topic)
+    assert result.ok and result.stdout == cuheadroom(*topic, "--help").stdout, result
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
         ([], "usage: cuheadroom"),
         (["docter"], "Did you mean doctor?"),
-        (["python", "train.py"], "unknown command python. See `cuheadroom --help`."),
+        (["sh", "train.sh"], "unknown command sh. To run it: cuheadroom run -- sh ..."),
+        (["xyzzy"], "unknown command xyzzy. See `cuheadroom --help`."),
         (["run", "--"], "run needs a command"),
         (["path", "\x1b[2J"], "unknown argument \\x1b[2J."),
     ],

@@ -98,6 +98,18 @@ def test_settings_that_defeat_the_library_are_named(machine):
     assert doctor.text.count("Did you mean CUHEADROOM_POOL?") == 1
 
 
+def test_a_limit_with_its_unit_forgotten_is_a_warning(machine):
+    Diagnosis(machine(), settings={"LIMIT": "8"}).expect("WARN", "settings", "LIMIT=8M leaves a")
+
+
+@pytest.mark.parametrize(
+    ("path", "warned"), [("missing/r.json", True), (".", True), ("%j/r.json", False)]
+)
+def test_a_report_that_cannot_be_written_is_a_warning(machine, path, warned):
+    doctor = Diagnosis(machine(), settings={"REPORT": path})
+    assert doctor.active and ("No report can be written" in doctor.text) == warned
+
+
 def test_a_reserve_too_large_for_the_card_is_a_warning(machine):
     doctor = Diagnosis(machine(cards=[4096]), settings={"RESERVE": "3G"})
     assert doctor.active

@@ -101,6 +101,10 @@ def test_metrics_name_a_file_that_they_cannot_write(cuheadroom, output):
     assert f" {output}" in result.messages[0]
 
 
+def test_metrics_take_a_dash_for_standard_output(cuheadroom):
+    assert "cuheadroom_processes 0\n" in cuheadroom("metrics", "--output", "-").stdout
+
+
 def test_names_stay_text(host, cuheadroom):
     name = b'a"} 1\nforged{x="\\\x1b[2J\xff'
     with state.occupy(host.state, state.slot(name, command=b"c" * 32, figure=2**64 - 1)):
@@ -124,4 +128,10 @@ def test_a_missing_directory_is_an_error_that_names_the_setting(host, cuheadroom
     host.state.rmdir()
     result = cuheadroom("ps")
     assert result.returncode == 1
+    assert result.stderr.startswith(f"cuheadroom: cannot read {host.state}: ")
     assert "CUHEADROOM_STATE" in result.stderr
+
+
+def test_a_bad_directory_is_not_silently_replaced_by_the_default(cuheadroom):
+    result = cuheadroom("ps", settings={"STATE": "relative"})
+    assert result.ok and "CUHEADROOM_STATE=relative is not valid" in result.stderr, result

@@ -94,6 +94,10 @@ def check_shown(
         f"a job would be shown {format_size(facts['total'])} in all, "
         f"and {format_size(facts['free'])} free",
     )
+    limit = configuration.settings["LIMIT"].value
+    if limit and not facts["free"]:
+        text = f"CUHEADROOM_LIMIT={limit} leaves a job nothing once it has a context. Raise it."
+        yield Finding(Status.WARN, "settings", text)
     known = tuple(PREFIX + problem.message for problem in configuration.problems)
     for line in stderr:
         if line.startswith(PREFIX) and not line.startswith(known):

@@ -47,6 +47,16 @@ def judge_preload(entry: str, library: str) -> tuple[Status, str]:
     return Status.OK, ""
 
 
+def is_writable_directory(path: str) -> bool:
+    return os.path.isdir(path) and os.access(path, os.W_OK)
+
+
+def may_be_written(report: str) -> bool:
+    """Only the job knows what a directory with %j or %h in its name stands for."""
+    directory = os.path.dirname(report) or "."
+    return not os.path.isdir(report) and ("%" in directory or is_writable_directory(directory))
+
+
 def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
     settings = configuration.settings
     changed = [f"{s.variable}={s.value}" for s in settings.values() if s.value is not None]
@@ -60,8 +70,12 @@ def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
         )
     if settings["RESERVE"].value == "0":
         yield Finding(Status.WARN, "settings", "With CUHEADROOM_RESERVE=0 no room is kept.")
+    report = settings["REPORT"].value
+    if report and not may_be_written(report):
+        text = f"No report can be written to {report}. Name a file in a writable directory."
+        yield Finding(Status.WARN, "settings", text)
     state = settings["STATE"].value or settings["STATE"].default
-    if settings["LIMIT"].value and not (os.path.isdir(state) and os.access(state, os.W_OK)):
+    if settings["LIMIT"].value and not is_writable_directory(state):
         yield Finding(
             Status.WARN,
             "settings",
