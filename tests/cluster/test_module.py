@@ -33,8 +33,14 @@ def test_loading_cures_a_job_and_gives_the_command(shell, prefix):
 def test_the_library_is_added_once_and_unloading_restores_the_preloads(shell, prefix, before):
     load = "module load cuheadroom"
     result = shell(load, load, SHOW, "module unload cuheadroom", SHOW, preload=before)
-    loaded = f"{before}:" * bool(before) + f"{prefix}/lib/libcuheadroom.so"
+    loaded = f"{prefix}/lib/libcuheadroom.so" + f":{before}" * bool(before)
     assert (result.stdout, result.stderr) == (f"{loaded}\n{before or 'unset'}\n", "")
+
+
+def test_a_sanitizer_stays_first(shell, prefix):
+    before = "/missing/libasan.so.8"
+    result = shell("module load cuheadroom", SHOW, "module unload cuheadroom", SHOW, preload=before)
+    assert result.stdout.splitlines() == [f"{before}:{prefix}/lib/libcuheadroom.so", before]
 
 
 @pytest.mark.parametrize("copy", ["the same", "another"])

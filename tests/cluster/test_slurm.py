@@ -114,10 +114,17 @@ def test_a_job_submitted_by_another_does_not_inherit_its_limit(node, batch, libr
 
 
 @pytest.mark.parametrize("separator", [":", " "])
-def test_other_preloads_are_kept_and_come_first(login, library, separator):
+def test_other_preloads_are_kept_behind_the_library(login, library, separator):
     others = separator.join([str(SIM / "libnvidia-ml.so.1"), "libm.so.6"])
     result = login(f"srun --gres=gpu:1 {SHOW_IN_STEP}", LD_PRELOAD=others)
-    assert result.stdout == f"{others}:{library}|\n"
+    assert result.stdout == f"{library}:{others}|\n"
+
+
+@pytest.mark.parametrize("sanitizer", ["libasan.so.8", "libclang_rt.tsan-x86_64.so"])
+def test_a_sanitizer_stays_first(node, prefix, library, sanitizer):
+    task = {"SLURM_JOB_ID": 1, "SLURM_STEP_GPUS": 0, "LD_PRELOAD": f"/missing/{sanitizer}"}
+    result = node.run([prefix / "share/cuheadroom/slurm-task-prolog"], shim=False, env=task)
+    assert f"export LD_PRELOAD=/missing/{sanitizer}:{library}\n" in result.stdout
 
 
 def test_a_users_own_limit_is_kept(login, library):
