@@ -51,10 +51,8 @@ static inline unsigned bins_scale(uint32_t count)
 static inline void bins_add(struct bins *bins, struct block *block)
 {
     unsigned bin = block->bin;
-    if (!bins->lists[bin]) {
-        bins->filled[bin / BINS_PER_WORD] |= bins_bit(bin);
-        bins->summary |= bins_bit(bin / BINS_PER_WORD);
-    }
+    bins->filled[bin / BINS_PER_WORD] |= bins_bit(bin);
+    bins->summary |= bins_bit(bin / BINS_PER_WORD);
     DL_PREPEND(bins->lists[bin], block);
 }
 

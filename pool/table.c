@@ -7,9 +7,8 @@
 enum {
     /* Records come in chunks to save malloc's header and rounding on each. */
     RECORDS_PER_CHUNK = 64,
-    /* Buckets then cost 8 to 16 bytes a block, and a look-up touches two records at most on
-       average. */
-    BLOCKS_PER_BUCKET = 2,
+    /* Buckets then cost at most 22 bytes a block, which is all that a record leaves of 128. */
+    BLOCKS_PER_TWO_BUCKETS = 3,
 };
 
 struct table_chunk {
@@ -37,7 +36,7 @@ bool table_reserve(struct table *table)
 static void grow_buckets(UT_hash_table *hash)
 {
     hash->noexpand = 1;
-    if (hash->num_items <= (size_t)hash->num_buckets * BLOCKS_PER_BUCKET)
+    if (hash->num_items <= hash->num_buckets / 2 * BLOCKS_PER_TWO_BUCKETS)
         return;
     int failed = 0;
     HASH_EXPAND_BUCKETS(hh, hash, failed);
