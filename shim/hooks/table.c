@@ -33,7 +33,8 @@ enum hook_id hook_named(const char *symbol)
 static bool is_gone(enum hook_id id, void *target)
 {
     Dl_info info;
-    return !hook_is_drivers(id) && (!dladdr(target, &info) || info.dli_saddr != target);
+    return !hook_is_drivers(id) && (!dladdr(target, &info) || info.dli_saddr != target ||
+                                    strcmp(info.dli_sname, hooks[id].symbol) != 0);
 }
 
 void *hook_wrap(enum hook_id id, void *real)
