@@ -39,13 +39,25 @@ static void record(struct card *card, const struct visit *visit,
         timeline_allocated(&card->timeline, allocation->asked);
 }
 
+/* cuDNN and cuBLAS put off part of a handle's cost until its first use. A job's processes share one
+ * reserve under a limit, so this one may have none left to pay with. */
+static bool completes_a_handle(const struct card *card, const struct allocation *allocation)
+{
+    enum library library = allocation->origin.library;
+    if ((library != LIBRARY_CUDNN && library != LIBRARY_CUBLAS) || !card->started)
+        return false;
+    struct card_usage usage = card_usage(card);
+    return !card->reserve.held && !usage.idle &&
+           allocation->bytes <= minus(card->budget.terms.wanted, usage.libraries);
+}
+
 /* Only the limit stands in the way, and a handle is not refused even for that. */
 static CUresult take_unbudgeted(struct card *card, const struct visit *visit,
                                 struct allocation *allocation)
 {
-    CUresult status = this_thread.constructing || card_charge(card, allocation->bytes)
-                          ? allocation->attempt(allocation)
-                          : CUDA_ERROR_OUT_OF_MEMORY;
+    bool allowed = this_thread.constructing || card_charge(card, allocation->bytes) ||
+                   completes_a_handle(card, allocation);
+    CUresult status = allowed ? allocation->attempt(allocation) : CUDA_ERROR_OUT_OF_MEMORY;
     if (status == CUDA_SUCCESS) {
         record(card, visit, allocation);
         card->let_go = minus(card->let_go, allocation->bytes);

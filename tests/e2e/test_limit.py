@@ -117,6 +117,18 @@ def test_workers_that_fill_their_limit_and_then_train_stay_within_it(host):
     assert 7 * GIB <= state.total(host, "charged") <= 8 * GIB
 
 
+@pytest.mark.parametrize(
+    ("step", "granted"), [("convolve", True), ("find-algorithm", False), ("fft=512M", False)]
+)
+def test_a_worker_with_no_reserve_left_gets_its_first_convolution_and_no_more(
+    machine, step, granted
+):
+    host = machine(cards=[CARD], context=CONTEXT, workspace=2048)
+    paused(host, "fill=insisting", settings=JOB)
+    result = host.run(steps(f"cudnn {step}"), settings=JOB)
+    assert result.ok == granted, result
+
+
 @pytest.mark.parametrize("ending", ["kill", "wait"])
 def test_the_share_of_a_process_that_ends_comes_back(host, ending):
     first = paused(host, "malloc=5G", settings=JOB)

@@ -137,8 +137,8 @@ def test_torchrun_workers_share_one_limit_and_each_leaves_a_report(machine):
     workers = [json.loads((card.directory / f"worker-{n}.json").read_text()) for n in (0, 1)]
     assert [worker["total"] for worker in workers] == [limit, limit]
     assert sum(worker["kept"] for worker in workers) > limit / 2
-    # Only what the libraries need beyond the reserves may pass the limit.
-    assert card.card()["peak"] <= limit + 256 * MIB
+    # Only the libraries may pass the limit: two first handles, two later ones and a convolution.
+    assert card.card()["peak"] <= limit + len(workers) * (84 + 94 + 2 * 8 + 150) * MIB
 
     reports = [json.loads(path.read_text()) for path in card.directory.glob("report-*.json")]
     by_pid = {report["process"]["pid"]: report for report in reports}
