@@ -100,7 +100,10 @@ struct diagnosis diagnosis_of(const struct facts *facts)
     /* With little more free than the reserve, a library of unheard-of size cannot be ruled out. */
     bool only_reserve =
         diagnosis.room < 2 * card->size && !points_elsewhere(failure, diagnosis.status);
-    if (diagnosis.cause != CAUSE_NOT_MEMORY || only_reserve)
+    /* No reserve keeps anything from those who were there before the budget started. */
+    bool too_late = diagnosis.cause == CAUSE_OTHER_PROCESSES &&
+                    (card->shown_total == 0 || diagnosis.others <= card->taken);
+    if (!too_late && (diagnosis.cause != CAUSE_NOT_MEMORY || only_reserve))
         diagnosis.reserve = larger_reserve(failure);
     if (diagnosis.cause == CAUSE_OWN_MEMORY && diagnosis.others < max(card->size, RESERVE_STEP))
         diagnosis.others = 0;

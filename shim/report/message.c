@@ -152,8 +152,7 @@ static void add_other_processes(struct text *text, const struct facts *facts,
 
     text_add(text, LINE "Wait for them, or choose another card with CUDA_VISIBLE_DEVICES.");
     if (diagnosis->reserve)
-        text_format(text,
-                    " If they came after this job, CUHEADROOM_RESERVE=%s keeps more from them.",
+        text_format(text, " CUHEADROOM_RESERVE=%s keeps more from those that come after this job.",
                     SETTING(diagnosis->reserve));
 }
 

@@ -92,6 +92,13 @@ def test_the_reserve_to_try_against_a_late_neighbour_is_larger_and_cures(machine
     assert card.run(job, settings={"RESERVE": "2G"}).ok
 
 
+@pytest.mark.parametrize("first", ["cudnn", "malloc=2M"])
+def test_no_reserve_is_suggested_against_a_neighbour_that_came_first(machine, first):
+    message = explained(machine(cudnn=500), ["steps", "neighbour=free-400M", first, "cudnn"])
+    assert "full of other processes" in message
+    assert "CUHEADROOM_RESERVE" not in message
+
+
 @pytest.mark.parametrize("nvml", [True, False])
 def test_a_card_too_full_even_for_a_context_says_so(machine, nvml):
     card = machine(nvml=nvml)
