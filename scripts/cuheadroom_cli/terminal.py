@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import textwrap
 from collections.abc import Container, Sequence
@@ -11,6 +12,10 @@ GIB = 1 << 30
 
 # Longer lines are hard to read, however wide the window.
 WIDEST = 100
+
+# The space in "414 MiB", and a stand-in for it at which no line is broken.
+BEFORE_UNIT = re.compile(r"(?<=\d) (?=[MG]iB)")
+NO_BREAK = "\N{NO-BREAK SPACE}"
 
 
 def printable(text: str) -> str:
@@ -43,12 +48,12 @@ def format_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> s
 
 
 def wrap(text: str, first: str = "") -> str:
-    """Fills the terminal's width, after `first` and then under it. Paths are never broken."""
+    """Fills the terminal's width, after `first` and then under it. Paths and sizes stay whole."""
     return textwrap.fill(
-        text,
+        BEFORE_UNIT.sub(NO_BREAK, text),
         width=min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST),
         initial_indent=first,
         subsequent_indent=" " * len(first),
         break_long_words=False,
         break_on_hyphens=False,
-    )
+    ).replace(NO_BREAK, " ")

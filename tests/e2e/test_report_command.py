@@ -286,3 +286,10 @@ def test_durations_are_in_their_two_largest_units():
         *("0 s", "40 ms", "1.5 s", "59.99 s"),
         *("1 min", "2 min 5 s", "1 h", "3 d 4 h"),
     ]
+
+
+def test_no_line_ends_between_a_size_and_its_unit(document, monkeypatch):
+    for columns in range(40, 101):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        lines = text.render(parse(document)).splitlines()
+        assert not [line for line in lines if line.lstrip().startswith(("MiB", "GiB"))]
