@@ -106,6 +106,7 @@ struct card_usage {
     size_t slab_free; /* the arena's, that could not: the budget counts it as live */
     size_t library[LIBRARY_COUNT];
     size_t libraries;
+    size_t doubtful; /* the part of `libraries` that is not charged to a limit */
     size_t contexts; /* estimated */
 };
 

@@ -9,6 +9,10 @@
 
 #include <string.h>
 
+/* The most that a first handle is reported to cost. A measurement above it may be a neighbour's
+ * growth, which must not shrink the job's limit for the rest of its life. */
+#define LOADED_CHARGED_MOST (320 * MiB)
+
 struct card_usage card_usage(const struct card *card)
 {
     struct card_usage usage = {.live = card->holdings.bytes[LIBRARY_NONE] + card->ordered.reserved};
@@ -21,20 +25,23 @@ struct card_usage card_usage(const struct card *card)
         usage.idle += context->counts->idle;
         usage.slab_free += context->counts->slab_free;
         usage.contexts += context->estimate;
-        for (enum library l = 0; l < LIBRARY_COUNT; l++)
+        for (enum library l = 0; l < LIBRARY_COUNT; l++) {
             usage.library[l] += context->loaded[l];
+            /* Nobody sees the memory of the job's own rescued calls come back. */
+            usage.doubtful += minus(context->loaded[l], l ? LOADED_CHARGED_MOST : 0);
+        }
     }
     for (enum library l = 0; l < LIBRARY_COUNT; l++)
         usage.libraries += usage.library[l];
     return usage;
 }
 
-/* What counts against the limit. Rescued calls do not: nobody sees their memory come back. */
+/* What counts against the limit. */
 static size_t charge(const struct card *card)
 {
     struct card_usage usage = card_usage(card);
     return usage.contexts + usage.live + usage.idle + usage.slab_free + card->releasing +
-           card->reserve.held + usage.libraries - usage.library[LIBRARY_NONE];
+           card->reserve.held + usage.libraries - usage.doubtful;
 }
 
 static size_t free_under_limit(const struct card *card)

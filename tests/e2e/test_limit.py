@@ -57,6 +57,13 @@ def test_every_way_of_allocating_stops_at_the_limit(host, way):
     assert 7 * GIB <= host.card()["peak"] <= 8 * GIB
 
 
+def test_what_the_card_loses_during_a_handle_is_charged_only_up_to_a_handles_cost(machine):
+    """To the shim this is a handle of the usual cost, and a neighbour that grew meanwhile."""
+    host = machine(cards=[CARD], context=CONTEXT, cudnn=1000, handle=8)
+    before, after = shown(host.run(steps("malloc=2M show cudnn show"), settings=LIMIT))
+    assert before["free"] - after["free"] == 320 + 8
+
+
 def test_green_contexts_take_nothing_from_the_limit(host):
     first, *later = shown(host.run(steps("driver show" + " green show" * 3), settings=LIMIT))
     assert later == [first] * 3
