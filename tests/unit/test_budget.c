@@ -364,6 +364,15 @@ TEST(memory_of_its_own_that_the_job_could_use_is_shown_as_free)
     assert_mib(budget_shown_free(&budget, 100 * MiB), 100);
 }
 
+TEST_LOOP(scraps_are_counted_afresh_only_once_more_than_their_worth_is_offered, 2)
+{
+    struct budget budget = filled(LEND_RETRY, true);
+    other_frees(&budget, (32 + _i) * MiB);
+    budget.scraps_until = budget.live;
+    ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_GRANT);
+    ck_assert_int_eq(budget.scraps_until == 0, _i);
+}
+
 TEST(no_more_is_kept_than_is_owed)
 {
     struct budget budget = started(terms_for(16384), 300);
