@@ -75,7 +75,7 @@ static void note_loan(struct card *card, const struct allocation *allocation)
     size_t earlier = least(card->lent, minus(card->budget.size, card->budget.owed));
     card->lent = most(card->lent, earlier + lent);
     card_event(card, EVENT_LOAN, allocation->origin.call, lent);
-    log_info("card %d: lent %s of the reserve", card->device, size_format(lent).text);
+    log_info("GPU %d: lent %s of the reserve", card->device, size_format(lent).text);
 }
 
 static void note_refusal(struct card *card, const struct allocation *allocation, struct ask ask)

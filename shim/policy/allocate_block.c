@@ -1,5 +1,6 @@
 /* cuMemAlloc: from the pool if it can be, else a new slab for the arena or a new whole block. */
 #include "shim/base/clock.h"
+#include "shim/base/log.h"
 #include "shim/policy/admit.h"
 #include "shim/policy/context.h"
 #include "shim/policy/release.h"
@@ -52,6 +53,7 @@ static uint64_t from_arena(struct context *context, const struct block_allocatio
         card->has_arena = true;
         if (first)
             add_slab(context, *block, first);
+        log_info("GPU %d: an arena of %s", card->device, size_format(context->counts->slabs).text);
         if ((address = pool_alloc(context->pool, size)))
             return address;
     }

@@ -152,7 +152,7 @@ void card_start(struct card *card)
     struct card_usage usage = card_usage(card);
     budget_start(&card->budget, terms, spare(card, &usage), usage.live + usage.slab_free);
     card->started = true;
-    log_info("card %d: a reserve of %s; the total is shown as %s of %s", card->device,
+    log_info("GPU %d: a reserve of %s; the total is shown as %s of %s", card->device,
              size_format(card->budget.size).text, size_format(card->budget.shown_total).text,
              size_format(card->total).text);
 }

@@ -126,7 +126,7 @@ static void note_rescue(const struct room *room, size_t bytes)
         context->loaded[room->origin.library] += bytes;
     }
     card_event(card, EVENT_RESCUE, room->origin.call, bytes);
-    log_info("card %d: %s succeeded once the reserve was let go", card->device, room->origin.call);
+    log_info("GPU %d: %s succeeded once the reserve was let go", card->device, room->origin.call);
     card_unlock(card);
 }
 
@@ -184,7 +184,7 @@ static void note_handle(const struct room *room, const void *handle)
         if (measured && cost > card->unowed_before)
             card->counters[COUNTER_RESCUED]++;
         card_event(card, EVENT_HANDLE, room->origin.call, cost);
-        log_info("card %d: %s took %s", card->device, room->origin.call, size_format(cost).text);
+        log_info("GPU %d: %s took %s", card->device, room->origin.call, size_format(cost).text);
         settle(context);
     }
     settle_leave(card);

@@ -126,6 +126,12 @@ def test_each_log_level_says_more_than_the_last(machine):
     assert len(trace.messages) > len(info.messages)
 
 
+def test_info_tells_how_much_of_an_arena_was_had(machine):
+    gpu = machine(cards=[8192], context=512)
+    result = gpu.run(steps("malloc=1M"), settings={"LOG": "info", "ARENA": "30G"})
+    assert any("GPU 0: an arena of 6.5 GiB" in line for line in result.messages), result
+
+
 def test_quiet_withholds_even_an_explanation(machine):
     gpu = machine(cudnn=2000)
     assert gpu.run(CURE).messages
