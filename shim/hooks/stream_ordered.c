@@ -27,7 +27,7 @@ CUresult on_alloc_async(CUresult (*real)(CUdeviceptr *, size_t, CUstream), const
     struct ordered_call ordered = {
         allocation_of(call, size, attempt_ordered), real, NULL, address, NULL, stream,
     };
-    return allocate_ordered(&ordered.allocation, NULL);
+    return allocate_ordered(&ordered.allocation, NULL, stream);
 }
 
 CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool, CUstream),
@@ -40,7 +40,7 @@ CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool
     struct ordered_call ordered = {
         allocation_of(call, size, attempt_ordered), NULL, real, address, pool, stream,
     };
-    return allocate_ordered(&ordered.allocation, pool);
+    return allocate_ordered(&ordered.allocation, pool, stream);
 }
 
 CUresult on_free_async(CUresult (*real)(CUdeviceptr, CUstream), const struct call *call,

@@ -1,5 +1,6 @@
 /* Memory that is not pooled: the libraries', and the job's of every kind but cuMemAlloc. */
 #include "shim/policy/admit.h"
+#include "shim/policy/capture.h"
 #include "shim/policy/context.h"
 #include "shim/policy/room.h"
 #include "shim/policy/settle.h"
@@ -127,9 +128,13 @@ static CUmemoryPool follow(struct card *card, CUmemoryPool named)
 {
     if (named && ordered_has(&card->ordered, named))
         return named;
+    struct relaxed relaxed;
+    if (!capture_relax(&relaxed))
+        return NULL;
     CUmemoryPool pool = NULL;
-    if ((named ? driver.pool_default : driver.pool_current)(&pool, card->device) != CUDA_SUCCESS ||
-        (named && pool != named))
+    CUresult status = (named ? driver.pool_default : driver.pool_current)(&pool, card->device);
+    capture_restore(&relaxed);
+    if (status != CUDA_SUCCESS || (named && pool != named))
         return NULL;
     ordered_add(&card->ordered, pool);
     return pool;
@@ -150,10 +155,10 @@ static size_t growth_to_admit(struct card *card, CUmemoryPool pool, size_t size)
     return (shortfall + ORDERED_STEP - 1) / ORDERED_STEP * ORDERED_STEP;
 }
 
-CUresult allocate_ordered(struct allocation *allocation, CUmemoryPool pool)
+CUresult allocate_ordered(struct allocation *allocation, CUmemoryPool pool, CUstream stream)
 {
-    /* During capture this only adds a node to a graph. */
-    if (process.captures || !driver_ready() || !driver.pool_attribute)
+    /* In a capture this only adds a node to a graph. */
+    if (!driver_ready() || !driver.pool_attribute || capture_includes(stream))
         return allocation->attempt(allocation);
     allocation->device = pool ? device_of(pool) : DEVICE_CURRENT;
     struct visit visit;

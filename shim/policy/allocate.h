@@ -33,7 +33,7 @@ CUresult allocate_block(CUresult (*real)(CUdeviceptr *, size_t), const struct or
 CUresult allocate_unpooled(struct allocation *allocation);
 
 /* From a stream-ordered pool; NULL is the device's current one. */
-CUresult allocate_ordered(struct allocation *allocation, CUmemoryPool pool);
+CUresult allocate_ordered(struct allocation *allocation, CUmemoryPool pool, CUstream stream);
 
 /* The job has made a stream-ordered pool on a device, or is about to destroy or has trimmed one. */
 void allocate_pool_made(CUmemoryPool pool, CUdevice device);

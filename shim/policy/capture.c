@@ -81,13 +81,17 @@ static void forget(CUstream stream, CUcontext context)
     count_ended(count);
 }
 
+bool capture_includes(CUstream stream)
+{
+    CUstreamCaptureStatus status;
+    return process.captures &&
+           (!driver_ready() || driver.capture_status(named(stream), &status) != CUDA_SUCCESS ||
+            status != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
 void capture_check(CUstream stream, CUresult status)
 {
-    CUstreamCaptureStatus capturing;
-    if (status == CUDA_SUCCESS ||
-        (process.captures && driver_ready() &&
-         driver.capture_status(named(stream), &capturing) == CUDA_SUCCESS &&
-         capturing == CU_STREAM_CAPTURE_STATUS_NONE))
+    if (status == CUDA_SUCCESS || !capture_includes(stream))
         forget(named(stream), NULL);
 }
 

@@ -64,6 +64,29 @@ def test_what_the_card_loses_during_a_handle_is_charged_only_up_to_a_handles_cos
     assert before["free"] - after["free"] == 320 + 8
 
 
+BESIDE_A_CAPTURE = """
+from ctypes import CDLL, byref, c_size_t, c_void_p
+cuda = CDLL("libcuda.so.1")
+context, capturing, other, pointer, graph = (c_void_p() for _ in range(5))
+cuda.cuInit(0)
+cuda.cuDevicePrimaryCtxRetain(byref(context), 0)
+cuda.cuCtxSetCurrent(context)
+cuda.cuStreamCreate(byref(capturing), 1)
+cuda.cuStreamCreate(byref(other), 1)
+print(
+    cuda.cuStreamBeginCapture_v2(capturing, 2),
+    cuda.cuMemAllocAsync(byref(pointer), c_size_t(12 << 30), other),
+    cuda.cuMemAllocAsync(byref(pointer), c_size_t(1 << 30), other),
+    cuda.cuStreamEndCapture(capturing, byref(graph)),
+)
+"""
+
+
+def test_a_capture_on_one_stream_does_not_lift_the_limit_on_another(host):
+    result = host.run([sys.executable, "-c", BESIDE_A_CAPTURE], settings=LIMIT)
+    assert result.stdout == "0 2 0 0\n", result
+
+
 def test_green_contexts_take_nothing_from_the_limit(host):
     first, *later = shown(host.run(steps("driver show" + " green show" * 3), settings=LIMIT))
     assert later == [first] * 3
