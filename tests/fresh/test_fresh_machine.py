@@ -85,7 +85,7 @@ def test_each_first_command_fetches_what_it_needs_and_no_more(checkout):
     assert (checkout.directory / "build/libcuheadroom.so").exists()
     assert checkout.fetched() == {"cuda", "uthash"}
 
-    assert "simulator" in checkout.succeeds("demo", offline=True)
+    assert "SIMULATOR" in checkout.succeeds("demo", offline=True)
 
     assert " passed" in checkout.succeeds("test")
     assert checkout.fetched() == {"cuda", "uthash", "check", "test-tools"}
