@@ -1,6 +1,7 @@
 """An unmodified CUDA build of PyTorch. Its kernels do nothing here; its allocators are real."""
 
 import json
+import re
 
 import pytest
 from clients import CUDNN_ERROR, HERE, job, simulated
@@ -22,7 +23,7 @@ SIGNATURES = {
 }
 # The network is tiny, and so is the workspace that cuDNN asks PyTorch for.
 COSTS = {"workspace": 4}
-# The dearest first handles and first convolution that users report without eager loading.
+# The dearest context and later handles that users report, and a middling first convolution.
 DEAR = {**COSTS, "context": 640, "convolution": 300, "handle": 10}
 
 
@@ -48,6 +49,14 @@ def test_the_backward_thread_gets_its_own_handles_on_a_full_card(machine):
 )
 def test_the_cure_holds_on_other_cards(machine, card):
     assert_trained(machine(**card).assert_cured(job("torch_cnn", "cached"), CUDNN_ERROR))
+
+
+def test_libraries_dearer_than_half_the_reserve_are_cured_by_the_setting_advised(machine):
+    card, command = machine(convolution=500, **COSTS), job("torch_cnn", "cached")
+    advice = re.search(r"Try CUHEADROOM_RESERVE=(\w+)", card.run(command).stderr)
+    assert advice, "the default now cures this, so docs/compatibility.md should say so"
+    result = card.run(command, settings={"RESERVE": advice[1]})
+    assert_trained(result)
 
 
 def test_expandable_segments_that_hold_the_card_still_train(machine):
