@@ -7,7 +7,8 @@ CLANG_TIDY ?= clang-tidy
 
 ifneq ($(filter lint% format,$(MAKECMDGOALS)),)
 LINTED := $(sort $(wildcard $(shell git ls-files --cached --others --exclude-standard -- $(FILES))))
-ifeq ($(LINTED),)
+LINTED := $(foreach file,$(LINTED),$(if $(wildcard $(file)/.),,$(file)))
+ifeq ($(strip $(LINTED)),)
 $(error git knows no files to lint$(if $(FILES), in $(FILES)))
 endif
 # $(call scripts,PATTERN): the files whose #! line matches.
