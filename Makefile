@@ -40,6 +40,6 @@ clean: ## Remove what was built, and keep what was fetched
 
 help: ## List the targets
 	@sed -n 's/^\([a-z][a-z0-9%-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
-	    sort | awk -F '\t' '{ printf "  make %-18s %s\n", $$1, $$2 }'
+	    sort | awk -F '\t' '{ printf "  make %-20s %s\n", $$1, $$2 }'
 
 -include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
