@@ -170,6 +170,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .limit = card->limit,
         .limit_others = card->limit ? card->others.charged : 0,
         .wanted = card->budget.terms.wanted,
+        .limit_free = free_under_limit(card),
         .size = card->budget.size,
         .owed = card->budget.owed,
         .held = card->reserve.held,

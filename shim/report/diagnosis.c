@@ -63,6 +63,14 @@ static bool points_elsewhere(const struct failure *failure, struct status status
            failure->driver_version == 0;
 }
 
+/* The card had room for the allocation, and the job's limit had not. */
+static bool met_limit(const struct failure *failure)
+{
+    const struct snapshot *card = &failure->card;
+    return card->limit && failure->allocation_bytes > card->limit_free &&
+           failure->allocation_bytes <= card->free;
+}
+
 static enum cause cause_of(const struct facts *facts, const struct diagnosis *diagnosis)
 {
     const struct failure *failure = &facts->failure;
@@ -74,6 +82,8 @@ static enum cause cause_of(const struct facts *facts, const struct diagnosis *di
         if (diagnosis->room >= min(NEED_MAX, diagnosis->total / SMALL_CARD_PARTS))
             return CAUSE_NOT_MEMORY;
     }
+    if (met_limit(failure))
+        return CAUSE_OWN_MEMORY;
     if (failure->card.total == 0)
         return CAUSE_OTHER_PROCESSES; /* with no context, this one holds nothing */
 
@@ -94,6 +104,10 @@ struct diagnosis diagnosis_of(const struct facts *facts)
         .room = card->total ? card->free : facts->neighbours.free,
         .others = held_by_others(facts),
     };
+    if (met_limit(failure)) {
+        diagnosis.total = card->limit;
+        diagnosis.room = card->limit_free;
+    }
     diagnosis.certain = failure->allocation_failed || diagnosis.status.kind == STATUS_NO_MEMORY;
     diagnosis.cause = cause_of(facts, &diagnosis);
 

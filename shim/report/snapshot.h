@@ -49,6 +49,7 @@ struct snapshot {
 
     uint64_t limit;        /* the whole job's on this card; 0 for none */
     uint64_t limit_others; /* what the job's other processes use of it */
+    uint64_t limit_free;   /* what nobody uses of it */
 
     uint64_t wanted;           /* the reserve that was asked for; a crowded card's `size` is less */
     uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */

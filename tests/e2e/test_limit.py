@@ -159,6 +159,14 @@ def test_a_worker_with_no_reserve_left_gets_its_first_convolution_and_no_more(
     assert result.ok == granted, result
 
 
+def test_a_library_stopped_by_the_limit_blames_the_limit_and_not_the_card(host):
+    paused(host, "malloc=6G", settings=JOB)
+    result = host.run(steps("fft=3G"), settings=JOB)
+    assert "the job's own memory" in result.stderr, result
+    assert "of 8 GiB was free" in result.stderr, result
+    assert "CUHEADROOM_LIMIT" in result.stderr, result
+
+
 @pytest.mark.parametrize("ending", ["kill", "wait"])
 def test_the_share_of_a_process_that_ends_comes_back(host, ending):
     first = paused(host, "malloc=5G", settings=JOB)
