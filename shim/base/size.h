@@ -1,6 +1,7 @@
 /* Sizes as people write and read them. Pure functions; the locale plays no part. */
 #pragma once
 
+#include <stddef.h>
 #include <stdint.h>
 
 #define KiB (UINT64_C(1) << 10)
@@ -45,4 +46,20 @@ struct size_text size_spell(struct size size);
 static inline struct size size_of_bytes(uint64_t bytes)
 {
     return (struct size){SIZE_BYTES, bytes};
+}
+
+static inline size_t least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t most(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, or 0 if b is more. */
+static inline size_t minus(size_t a, size_t b)
+{
+    return a > b ? a - b : 0;
 }

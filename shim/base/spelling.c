@@ -1,5 +1,6 @@
 #include "shim/base/spelling.h"
 
+#include "shim/base/size.h"
 #include "shim/base/text.h"
 
 #include <stdint.h>
@@ -9,11 +10,6 @@ enum {
     WORD_MAX = 32,        /* longer words are never suggested; it bounds the table below */
     LETTERS_PER_SLIP = 3, /* with more slips than one in three, it is another word */
 };
-
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
 
 static bool same(char a, char b)
 {

@@ -95,22 +95,6 @@ bool budget_is_tight(const struct budget *budget, size_t free, size_t bytes);
 /* How much to hold again after letting go, on a card that had `free_before` free until then. */
 size_t budget_to_retake(const struct budget *budget, size_t free_before);
 
-static inline size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline size_t most(size_t a, size_t b)
-{
-    return a > b ? a : b;
-}
-
-/* a - b, or 0 if b is more. */
-static inline size_t minus(size_t a, size_t b)
-{
-    return a > b ? a - b : 0;
-}
-
 static inline size_t whole_grains(size_t bytes)
 {
     return bytes - bytes % BUDGET_GRAIN;

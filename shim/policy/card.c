@@ -1,15 +1,14 @@
 /* Making cards, and waiting on them. The figures are in card_figures.c. */
 #include "shim/policy/card.h"
 
+#include "shim/base/clock.h"
 #include "shim/policy/process.h"
 
-#include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 /* By then the call waited for is deep in the driver, which orders it with the caller's. */
-enum { AWAIT_SECONDS = 5 };
+enum { AWAIT_MS = 5000 };
 
 static struct card *_Atomic cards;
 
@@ -45,11 +44,7 @@ static struct card *make(CUdevice device)
         free(card);
         return NULL;
     }
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&card->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    clock_condition_init(&card->changed);
     pthread_mutex_init(&card->lock, NULL);
     return card;
 }
@@ -79,14 +74,12 @@ void card_await(struct card *card, const unsigned *count)
 {
     if (!*count)
         return;
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_sec += AWAIT_SECONDS;
+    uint64_t deadline = clock_ms() + AWAIT_MS;
     /* A thread cancelled here would end with the lock held. */
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     card->waiters++;
-    while (*count && pthread_cond_timedwait(&card->changed, &card->lock, &deadline) != ETIMEDOUT)
+    while (*count && clock_wait(&card->changed, &card->lock, deadline))
         continue;
     card->waiters--;
     pthread_setcancelstate(cancel_state, NULL);

@@ -107,6 +107,7 @@ struct card_usage {
     size_t library[LIBRARY_COUNT];
     size_t libraries;
     size_t doubtful; /* the part of `libraries` that is not charged to a limit */
+    size_t all;      /* the parts above, and what is held or on its way back to the driver */
     size_t contexts; /* estimated */
 };
 

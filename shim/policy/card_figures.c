@@ -33,6 +33,8 @@ struct card_usage card_usage(const struct card *card)
     }
     for (enum library l = 0; l < LIBRARY_COUNT; l++)
         usage.libraries += usage.library[l];
+    usage.all = usage.live + usage.idle + usage.slab_free + usage.libraries + card->reserve.held +
+                card->releasing;
     return usage;
 }
 
@@ -40,8 +42,7 @@ struct card_usage card_usage(const struct card *card)
 static size_t charge(const struct card *card)
 {
     struct card_usage usage = card_usage(card);
-    return usage.contexts + usage.live + usage.idle + usage.slab_free + card->releasing +
-           card->reserve.held + usage.libraries - usage.doubtful;
+    return usage.contexts + usage.all - usage.doubtful;
 }
 
 static size_t free_under_limit(const struct card *card)

@@ -105,24 +105,18 @@ struct context *context_enter_new(void)
     return context;
 }
 
-static size_t known_bytes(const struct card *card)
-{
-    struct card_usage usage = card_usage(card);
-    return usage.live + usage.idle + usage.slab_free + usage.libraries + card->reserve.held;
-}
-
 void context_forget(struct context *context)
 {
     struct card *card = context->card;
     card_recount(card);
-    size_t before = known_bytes(card);
+    size_t before = card_usage(card).all;
     pool_forget(context->pool);
     holdings_forget(&card->holdings, context);
     reserve_forget(&card->reserve, context);
     *context = (struct context){
         .card = card, .next = context->next, .pool = context->pool, .counts = context->counts};
     /* There may be no context left to measure in. */
-    card->free = least(card->free + before - known_bytes(card), card->total);
+    card->free = least(card->free + before - card_usage(card).all, card->total);
 
     if (!has_contexts(card)) {
         card->started = false;

@@ -7,7 +7,6 @@
 #include "shim/policy/tell.h"
 #include "shim/report/report.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -23,13 +22,6 @@ static _Atomic enum keeper_state state;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
 static bool hurried, working; /* guarded by the lock */
-
-/* False once the time has come. */
-static bool wait_until(uint64_t deadline_ms)
-{
-    struct timespec deadline = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
-    return pthread_cond_timedwait(&changed, &lock, &deadline) != ETIMEDOUT;
-}
 
 /* Gives back the blocks that have lingered. */
 static void tick(struct card *card)
@@ -90,10 +82,11 @@ static void *run(void *unused)
     bool ticking = false;
     pthread_mutex_lock(&lock);
     for (;;) {
-        while (!ticking && !hurried && wait_until(next_round))
+        while (!ticking && !hurried && clock_wait(&changed, &lock, next_round))
             continue;
         if (ticking || hurried)
-            for (uint64_t next_tick = clock_ms() + POOL_TICK_MS; wait_until(next_tick);)
+            for (uint64_t next_tick = clock_ms() + POOL_TICK_MS;
+                 clock_wait(&changed, &lock, next_tick);)
                 continue;
         if (process.exiting)
             break;
@@ -116,11 +109,7 @@ static void *run(void *unused)
 
 static bool spawn(void)
 {
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    clock_condition_init(&changed);
 
     /* A thread starts with its creator's mask, and the job's signals are not for this one. */
     sigset_t all;
@@ -167,7 +156,7 @@ void keeper_stop(void)
         return;
     uint64_t deadline = clock_ms() + STOP_MS;
     pthread_mutex_lock(&lock);
-    while (working && wait_until(deadline))
+    while (working && clock_wait(&changed, &lock, deadline))
         continue;
     pthread_mutex_unlock(&lock);
 }

@@ -13,11 +13,8 @@
 /* Memory in use that neither this process nor the job's others account for. */
 static int64_t unexplained(const struct card *card)
 {
-    struct card_usage usage = card_usage(card);
-    size_t ours = usage.live + usage.idle + usage.slab_free + usage.libraries + card->reserve.held +
-                  card->releasing;
     return (int64_t)(card->total + card->others.let_go) -
-           (int64_t)(card->free + ours + card->others.charged);
+           (int64_t)(card->free + card_usage(card).all + card->others.charged);
 }
 
 /* What has been taken unseen since the first room opened, or since this was last asked. */

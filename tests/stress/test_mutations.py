@@ -63,7 +63,7 @@ class Mutant(NamedTuple):
 def mutants_of(path):
     lines = (ROOT / path).read_text().splitlines()
     for index, line in enumerate(lines):
-        if line.startswith("static inline size_t least("):
+        if line.startswith("static inline size_t whole_grains("):
             break  # plain arithmetic follows
         if line.lstrip().startswith(("/*", "* ", "*/", "#include")):
             continue
