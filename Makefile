@@ -25,8 +25,9 @@ include mk/deps.mk mk/library.mk mk/release.mk mk/test.mk
 
 # A directory's rules.mk adds to ALL what `make` builds, and to TEST_FIXTURES what the tests need.
 # The simulator and the jobs come first, as the other tests use their variables.
-FIRST_RULES := $(wildcard shim/*/rules.mk scripts/rules.mk tests/sim/rules.mk tests/jobs/rules.mk)
-include $(FIRST_RULES) $(filter-out $(FIRST_RULES),$(sort $(wildcard tests/*/rules.mk)))
+FIRST_RULES := $(wildcard shim/*/rules.mk scripts/rules.mk $(patsubst %,tests/fixtures/%/rules.mk,sim jobs))
+TEST_RULES := $(sort $(wildcard tests/fixtures/*/rules.mk)) $(sort $(wildcard tests/*/rules.mk))
+include $(FIRST_RULES) $(filter-out $(FIRST_RULES),$(TEST_RULES))
 
 include mk/install.mk mk/instrument.mk mk/lint.mk
 

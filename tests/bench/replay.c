@@ -5,7 +5,7 @@
  *     f ID        free            w                warm: the figures start here
  */
 #include "tests/bench/bench.h"
-#include "tests/sim/driver/cusim.h"
+#include "tests/fixtures/sim/driver/cusim.h"
 
 #include <unistd.h>
 

@@ -45,7 +45,7 @@ $(BENCH)/libempty.so:
 	@mkdir -p $(@D)
 	$(call brief,LINK,$@) $(CC) -shared -x c /dev/null -o $@
 
-BENCH_RUN = TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests $(PYTHON) -B -m bench \
+BENCH_RUN = TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests:tests/fixtures $(PYTHON) -B -m bench \
             $(if $(TRACES),--traces '$(TRACES)') $(BENCH_FLAGS)
 
 .PHONY: bench bench-programs bench-smoke

@@ -59,5 +59,5 @@ def test_an_older_toolkit_builds_a_library_with_every_hook(tmp_path, version):
 def test_an_older_toolkit_compiles_the_programs_of_gpu_check(version):
     flags = [f"-isystem{path}" for path in CACHE.glob(f"cuda-{version}/nvidia/*/include")]
     flags += ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-fsyntax-only", f"-I{ROOT}"]
-    sources = [*ROOT.glob("tests/jobs/*/*.c"), *ROOT.glob("tests/gpu/*.c")]
+    sources = [*ROOT.glob("tests/fixtures/jobs/*/*.c"), *ROOT.glob("tests/gpu/*.c")]
     subprocess.run([*shlex.split(os.environ["CC"]), *flags, *sources], check=True)

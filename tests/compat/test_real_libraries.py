@@ -87,7 +87,7 @@ def test_a_handle_that_fails_behind_the_dispatcher_is_explained_once(machine, dr
 @pytest.mark.parametrize("version", RUNTIMES)
 def test_the_runtimes_lookups_receive_the_hooks(machine, driver_only, version):
     def held(shim):
-        command = [sys.executable, ROOT / "tests/loader/ask_runtime.py", RUNTIMES[version]]
+        command = [sys.executable, ROOT / "tests/fixtures/loader/ask_runtime.py", RUNTIMES[version]]
         result = machine().run(command, shim=shim, env={"LD_LIBRARY_PATH": driver_only})
         assert result.ok, result
         return {file: set(symbols) for file, symbols in json.loads(result.stdout).items()}

@@ -1,4 +1,4 @@
-"""Running the programs of tests/jobs without the shim, and under it in each of the pool's modes."""
+"""Running the programs of tests/fixtures/jobs without the shim, and under it in each of the pool's modes."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Every scenario of tests/jobs/scenarios passes without the shim and with it, printing the same."""
+"""Every scenario of tests/fixtures/jobs/scenarios passes without the shim and with it, printing the same."""
 
 import re
 
@@ -7,7 +7,9 @@ from job_runs import HIGH, LOW, MODES, assert_passes_quietly
 
 from harness import ROOT
 
-SOURCES = "".join(path.read_text() for path in sorted(ROOT.glob("tests/jobs/scenarios/*.c")))
+SOURCES = "".join(
+    path.read_text() for path in sorted(ROOT.glob("tests/fixtures/jobs/scenarios/*.c"))
+)
 SCENARIOS = re.findall(r"^SCENARIO\((\w+),", SOURCES, re.MULTILINE)
 # These spend seconds doing nothing, so one test runs them all at once.
 IDLE = [name for name in SCENARIOS if name.startswith("idle_")]

@@ -13,7 +13,7 @@ from harness import MIB, ROOT, SIM
 ENTRIES = {
     symbol: int(version)
     for symbol, version in re.findall(
-        r"ENTRY\((\w+), (\d+)\)", (ROOT / "tests/sim/driver/entries.def").read_text()
+        r"ENTRY\((\w+), (\d+)\)", (ROOT / "tests/fixtures/sim/driver/entries.def").read_text()
     )
 }
 

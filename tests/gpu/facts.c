@@ -1,10 +1,10 @@
 /* What the design assumes of a real driver. tests/gpu/rows says which run under the shim. */
-#include "tests/jobs/common/card.h"
-#include "tests/jobs/common/kernels.h"
-#include "tests/jobs/common/libraries.h"
-#include "tests/jobs/common/memory.h"
-#include "tests/jobs/common/scenario.h"
-#include "tests/jobs/common/work.h"
+#include "tests/fixtures/jobs/common/card.h"
+#include "tests/fixtures/jobs/common/kernels.h"
+#include "tests/fixtures/jobs/common/libraries.h"
+#include "tests/fixtures/jobs/common/memory.h"
+#include "tests/fixtures/jobs/common/scenario.h"
+#include "tests/fixtures/jobs/common/work.h"
 
 #include <dlfcn.h>
 #include <string.h>

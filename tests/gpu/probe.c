@@ -3,8 +3,8 @@
  *   probe           prints the card's name and size. Exits with 0 if no compute process is using
  * it, with 3 if one is, and otherwise says on stderr why there is no answer. probe LIBRARY   prints
  * the version of "driver", "runtime", "cublas", "cudnn" or "nccl". */
-#include "tests/jobs/common/card.h"
-#include "tests/sim/libs/api.h"
+#include "tests/fixtures/jobs/common/card.h"
+#include "tests/fixtures/sim/libs/api.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-# `make demo` and `make gpu-check`: the programs of tests/jobs on a real card.
+# `make demo` and `make gpu-check`: the programs of tests/fixtures/jobs on a real card.
 
-include tests/jobs/common.mk
+include tests/fixtures/jobs/common.mk
 
 GPU := $(BUILD)/gpu
 
@@ -17,7 +17,7 @@ GPU_PATHS = $(foreach directory,$(TOOLKIT_LIBRARIES), \
 # linked, the jobs open them while they run.
 gpu_links = $(shell $(CC) -shared -x c /dev/null -o /dev/null $(ALL_LDFLAGS) $(GPU_PATHS) \
                       $(1:%=-l%) 2>/dev/null && echo yes)
-GPU_LATE := $(BUILD)/obj-dlopen/tests/jobs/common/libraries.c.o
+GPU_LATE := $(BUILD)/obj-dlopen/tests/fixtures/jobs/common/libraries.c.o
 GPU_FLAGS = $(GPU_PATHS) $(if $(call gpu_links,$(JOB_LIBRARIES)),$(JOB_LIBRARIES:%=-l%),-lcuda)
 gpu_program = $(call link_job,$(if $(call gpu_links,$(JOB_LIBRARIES)),,$(GPU_LATE)) \
                 $(JOB_COMMON) $1 $(GPU_FLAGS))

@@ -3,7 +3,7 @@
  * is compared. What must hold: no block is spoilt, no capture either, and every handle is made
  * unless the threads insist on having the reserve.
  */
-#include "tests/sim/libs/api.h"
+#include "tests/fixtures/sim/libs/api.h"
 #include "tests/stress/worker.h"
 
 /* Up to 320 MiB. */

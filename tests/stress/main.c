@@ -1,5 +1,5 @@
 /* random-calls: a seeded random CUDA program for two simulated cards. */
-#include "tests/sim/driver/cusim.h"
+#include "tests/fixtures/sim/driver/cusim.h"
 #include "tests/stress/host_faults.h"
 #include "tests/stress/worker.h"
 

@@ -3,8 +3,8 @@
  * cost a cure, so any status will do here. But a kernel must run exactly as often as it was
  * launched.
  */
-#include "tests/jobs/common/kernels.h"
-#include "tests/sim/libs/api.h"
+#include "tests/fixtures/jobs/common/kernels.h"
+#include "tests/fixtures/sim/libs/api.h"
 #include "tests/stress/worker.h"
 
 #define SURELY(name, ...) job_check_driver(#name, (CUresult)REPEATED(name(__VA_ARGS__)))

@@ -1,6 +1,6 @@
 /* A round makes the contexts, runs the threads, resets both cards, and expects every byte back. */
-#include "tests/jobs/common/kernels.h"
-#include "tests/sim/driver/cusim.h"
+#include "tests/fixtures/jobs/common/kernels.h"
+#include "tests/fixtures/sim/driver/cusim.h"
 #include "tests/stress/host_faults.h"
 #include "tests/stress/worker.h"
 

@@ -1,6 +1,6 @@
 # Random programs against the shim: compared with a run without it, and with faults injected.
 
-include tests/jobs/common.mk
+include tests/fixtures/jobs/common.mk
 
 STRESS_WRAPPED := malloc calloc free mmap munmap tsearch pthread_create
 STRESS_FAULTS := $(BUILD)/obj/tests/stress/host_faults.c.o

@@ -1,6 +1,6 @@
 /* The steps of the random program. They are dealt from a shuffled deck, so each kind comes up. */
-#include "tests/jobs/common/kernels.h"
-#include "tests/sim/libs/api.h"
+#include "tests/fixtures/jobs/common/kernels.h"
+#include "tests/fixtures/sim/libs/api.h"
 #include "tests/stress/worker.h"
 
 #include <stdatomic.h>

@@ -1,6 +1,6 @@
 #include "tests/stress/worker.h"
 
-#include "tests/sim/driver/cusim.h"
+#include "tests/fixtures/sim/driver/cusim.h"
 
 #include <inttypes.h>
 #include <string.h>

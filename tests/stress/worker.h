@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tests/jobs/common/job.h"
+#include "tests/fixtures/jobs/common/job.h"
 
 #include <stdio.h>
 

@@ -1,1 +1,1 @@
-$(BUILD)/unit/test_simulator: $(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/sim/driver/*.c))
+$(BUILD)/unit/test_simulator: $(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/fixtures/sim/driver/*.c))

@@ -1,6 +1,6 @@
 /* The stand-in driver must be strict, or the tests that stand on it prove nothing. */
-#include "tests/jobs/common/kernels.h"
-#include "tests/sim/driver/cusim.h"
+#include "tests/fixtures/jobs/common/kernels.h"
+#include "tests/fixtures/sim/driver/cusim.h"
 #include "tests/unit/unit.h"
 
 #include <pthread.h>

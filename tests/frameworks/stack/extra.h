@@ -2,7 +2,7 @@
 #pragma once
 
 #define API_CHECK
-#include "tests/sim/libs/library.h"
+#include "tests/fixtures/sim/libs/library.h"
 
 #include "tests/frameworks/stack/stub.h"
 
