@@ -43,7 +43,7 @@ $(STACK)/stubs/libnvidia-ml.so.1.names: $(STACK)/installed
 define with_stubs
 STACK_LIBRARIES += $(STACK)/lib/lib$(1).so.$(2)
 $(STACK)/lib/lib$(1).so.$(2): $(3) $(STACK)/stubs/lib$(1).so.$(2).o \
-    $(patsubst %,$(STACK)/obj/%.o,$(wildcard tests/frameworks/stack/$(1).c))
+    $(patsubst %,$(STACK)/obj/%.o,$(wildcard $(addprefix tests/frameworks/stack/$(1),.c _*.c)))
 	$$(call link_stand_in,*,$$(filter $(STACK)/lib/%,$$^) -Xlinker --exclude-libs=ALL)
 	@ln -sf $$(@F) $$(@D)/lib$(1).so
 endef

@@ -1,5 +1,6 @@
 """An unmodified CUDA build of PyTorch. Its kernels do nothing here; its allocators are real."""
 
+import itertools
 import json
 import re
 
@@ -76,6 +77,13 @@ def test_a_job_that_makes_tensors_until_it_is_refused_trains(machine, allocator)
 def test_a_job_with_room_is_unharmed(machine, allocator):
     command, env = job("torch_cnn", "roomy"), ALLOCATORS[allocator]
     assert_trained(machine(**COSTS).assert_unharmed(command, env=env))
+
+
+def test_the_usual_models_train_in_full_and_mixed_precision(machine):
+    models = ["cnn", "lstm", "gru", "transformer"]
+    result = machine(**COSTS).assert_unharmed(job("torch_models", *models), same_output=True)
+    for model, precision in itertools.product(models, ["float16", "bfloat16", "float32"]):
+        assert f"{model} trained in torch.{precision} by AdamW" in result.stdout
 
 
 @pytest.mark.parametrize("allocator", ["default", "expandable"])

@@ -24,3 +24,12 @@ static inline int stub_called(const char *name)
     {                                                                              \
         return 0;                                                                  \
     }
+
+/* A call that only launches kernels, by `launch`. Its first argument, the handle, is all it reads.
+ */
+#define COMPUTE(name, launch)                                                               \
+    __attribute__((visibility("default"))) int compute_##name(void *handle) __asm__(#name); \
+    int compute_##name(void *handle)                                                        \
+    {                                                                                       \
+        return (int)launch(handle);                                                         \
+    }
