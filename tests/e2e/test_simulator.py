@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,23 @@ def test_an_old_driver_exports_only_what_it_had(version):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True)
     exported = set(re.findall(r" (cu[A-Z]\w+)", symbols))
     assert exported == {symbol for symbol, since in ENTRIES.items() if since <= version}
+
+
+def test_a_script_can_pause_a_call_that_only_the_shim_makes(machine):
+    code = """if True:
+        import ctypes, threading
+        driver, runtime = ctypes.CDLL("libcuda.so.1"), ctypes.CDLL("libcudart.so.13")
+        pause = driver.cusim_pause(b"cuMemCreate", 1, 0, -driver.cusim_thread())
+        block = ctypes.byref(ctypes.c_void_p())
+        job = threading.Thread(target=runtime.cudaMalloc, args=(block, ctypes.c_size_t(1 << 28)))
+        job.start()
+        print(driver.cusim_await(pause, 20000) > 0, driver.cusim_calls(b"cuMemCreate"))
+        driver.cusim_resume(pause)
+        job.join()
+    """
+    result = machine().run([sys.executable, "-c", code])
+    assert result.stdout.split() == ["True", "0"], result
+    assert result.calls("cuMemCreate") > 0
 
 
 @pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded

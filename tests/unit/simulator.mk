@@ -1,1 +1,2 @@
-$(BUILD)/unit/test_simulator: $(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/fixtures/sim/driver/*.c))
+$(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/unit/test_simulator*.c)): \
+    $(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/fixtures/sim/driver/*.c))
