@@ -27,8 +27,9 @@ spec:
             - {name: cuheadroom, mountPath: /opt/cuheadroom, readOnly: true}
           env:
             - {name: LD_PRELOAD, value: /opt/cuheadroom/libcuheadroom.so}
-            # For a time-sliced card. Leave these two out if the pod has the whole of it.
+            # For a time-sliced card. Leave these three out if the pod has the whole of it.
             - {name: CUHEADROOM_LIMIT, value: 25%}
+            - {name: _CUHEADROOM_LIMIT, value: "$(CUHEADROOM_LIMIT)"} # holds if the job mistypes it
             - name: CUHEADROOM_JOB
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}

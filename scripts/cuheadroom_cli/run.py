@@ -19,6 +19,9 @@ from .terminal import printable
 # As in a shell.
 USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
 
+# The library keeps to the copy if the job mistypes the limit.
+LIMIT, LIMIT_COPY = "CUHEADROOM_LIMIT", "_CUHEADROOM_LIMIT"
+
 
 class SetVariable(argparse.Action):
     def __call__(
@@ -80,6 +83,14 @@ def check_options(variables: dict[str, str]) -> None:
         raise Error("\ncuheadroom: ".join(lines), USAGE_ERROR)
 
 
+def copy_of_limit(options: dict[str, str]) -> dict[str, str]:
+    """The outermost valid limit, so that an option never takes the place of a scheduler's copy."""
+    for limit in os.environ.get(LIMIT_COPY), os.environ.get(LIMIT), options.get(LIMIT):
+        if limit and ctl.configuration({LIMIT: limit}).settings["LIMIT"].value:
+            return {LIMIT_COPY: limit}
+    return {}
+
+
 def why_not_found(name: str) -> str:
     if "/" in name and os.path.exists(name):
         return "its interpreter is missing"
@@ -118,5 +129,6 @@ def main(arguments: argparse.Namespace) -> int:
         raise Error("run needs a command, as in: cuheadroom run -- python train.py", USAGE_ERROR)
 
     environment = {**inherited_environment(), **arguments.variables}
+    environment.update(copy_of_limit(arguments.variables))
     environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
     execute(command, environment)

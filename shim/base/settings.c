@@ -12,8 +12,11 @@ const struct settings *_Atomic settings_loaded;
 
 static void print_complaint(void *context, enum setting_id id, const char *message)
 {
-    (void)context;
-    log_write("%s%s", message, id == SETTING_COUNT ? "" : " The default applies.");
+    const struct settings *current = context;
+    if (id == SETTING_LIMIT && current->limit.kind != SIZE_UNSET)
+        log_write("%s The limit stays at %s.", message, size_spell(current->limit).text);
+    else
+        log_write("%s%s", message, id == SETTING_COUNT ? "" : " The default applies.");
 }
 
 static void load(void)
@@ -24,7 +27,7 @@ static void load(void)
     /* Whether to complain is itself a setting, so the first reading is silent. */
     settings_parse(&current, environ, NULL);
     if (current.log >= LOG_LEVEL_WARN && !current.disable)
-        settings_parse(&current, environ, &(struct settings_listener){.complain = print_complaint});
+        settings_parse(&current, environ, &(struct settings_listener){print_complaint, &current});
 
     atomic_store_explicit(&settings_loaded, &current, memory_order_release);
     errno = saved_errno;

@@ -2,7 +2,8 @@
  *
  * One table (settings_table.c) declares each of them. The parser, its messages, the command's
  * options and help, and the table in docs/settings.md all come from it. A bad value or an unknown
- * name costs one message and nothing else: the default applies. Nothing here allocates.
+ * name costs one message and nothing else: the default applies. For a bad or empty LIMIT that is
+ * _CUHEADROOM_LIMIT, where a scheduler keeps a copy of the limit it gave. Nothing here allocates.
  */
 #pragma once
 

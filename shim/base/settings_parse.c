@@ -56,7 +56,8 @@ static struct span trim(struct span span)
     return span;
 }
 
-/* The value of the variable `prefix` + `name`. As for getenv(), the first entry counts. */
+/* The value of the variable `prefix` + `name`. As for getenv(), the first entry counts, and the
+ * value starts at NULL if there is none. */
 static struct span look_up(const struct parser *parser, const char *prefix, const char *name)
 {
     for (char *const *entry = parser->environment; *entry; entry++) {
@@ -66,7 +67,7 @@ static struct span look_up(const struct parser *parser, const char *prefix, cons
         if (peel(&rest, prefix, "") && peel(&rest, name, "") && peel(&rest, "=", ""))
             return rest;
     }
-    return (struct span){"", 0};
+    return (struct span){NULL, 0};
 }
 
 static void add_quoted(struct text *message, struct span span)
@@ -153,6 +154,16 @@ static const char *parse_value(const struct parser *parser, const struct setting
     return problem;
 }
 
+/* Stores the scheduler's limit first, so that only a valid CUHEADROOM_LIMIT replaces it. An empty
+ * one is usually a mistyped shell variable, while removing the variable is done on purpose. */
+static void read_scheduler_limit(const struct parser *parser)
+{
+    const struct setting *setting = &settings_table[SETTING_LIMIT];
+    struct span given = trim(look_up(parser, "_" SETTINGS_PREFIX, setting->name));
+    if (given.length && look_up(parser, SETTINGS_PREFIX, setting->name).start)
+        parse_value(parser, setting, given);
+}
+
 static void read_setting(const struct parser *parser, enum setting_id id)
 {
     const struct setting *setting = &settings_table[id];
@@ -226,6 +237,7 @@ void settings_parse(struct settings *settings, char *const *environment,
     if (!environment) /* after clearenv() */
         return;
     const struct parser parser = {settings, environment, listener};
+    read_scheduler_limit(&parser);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         read_setting(&parser, id);
     for (char *const *entry = environment; listener && *entry; entry++)

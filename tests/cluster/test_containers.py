@@ -55,6 +55,15 @@ def test_containers_with_pids_of_their_own_share_one_limit(node, recipes, apptai
     assert [process["job"] for process in state.listed(node)] == ["one", "one"]
 
 
+def test_a_limit_mistyped_in_the_container_does_not_lift_the_hosts(
+    node, recipes, apptainer_options
+):
+    job = ["env", "CUHEADROOM_LIMIT=1,5G", JOBS / "steps", "ask=6G"]
+    command = [recipes / "apptainer-exec", *apptainer_options, *job]
+    result = node.run(command, shim=False, settings={"LIMIT": "4G"})
+    assert "refused" in result.stdout and "The limit stays at 4G." in result.stderr, result
+
+
 def test_docker_is_given_the_library_the_settings_and_the_users_words(node, recipes, prefix):
     mock = node.directory / "docker"
     mock.write_text(f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))\n")
@@ -73,6 +82,7 @@ def test_docker_is_given_the_library_the_settings_and_the_users_words(node, reci
         ("--volume", f"{node.state}:{node.state}"),
         ("--env", "LD_PRELOAD=/opt/cuheadroom/libcuheadroom.so"),
         ("--env", "CUHEADROOM_LIMIT"),
+        ("--env", "_CUHEADROOM_LIMIT=8G"),
         ("--env", "CUHEADROOM_STATE"),
     }
 

@@ -132,6 +132,13 @@ def test_a_users_own_limit_is_kept(login, library):
     assert result.stdout == f"{library}|1G\n"
 
 
+def test_a_mistyped_limit_leaves_the_job_its_share(login, batch):
+    submitted = login("srun --gres=shard:1 steps ask=6G", CUHEADROOM_LIMIT="1,5G").output
+    in_script = batch("--gres=shard:1", "export CUHEADROOM_LIMIT=1,5G", "steps ask=6G")
+    for output in submitted, "\n".join(in_script):
+        assert "refused" in output and "The limit stays at 25%." in output
+
+
 def test_a_user_can_opt_out(login):
     assert login(f"srun --gres=shard:2 {SHOW_IN_STEP}", CUHEADROOM_DISABLE=1).stdout == "|\n"
 

@@ -24,16 +24,25 @@ static void hear(void *context, enum setting_id id, const char *message)
         hearing->broken = "a message is never cut short of its advice";
 }
 
+/* What applies after a mistake: the defaults, but for a limit that the scheduler gave. */
+static void parse_defaults(struct settings *defaults, char *const *environment)
+{
+    static const char copy[] = "_" SETTINGS_PREFIX "LIMIT=";
+    while (*environment && strncmp(*environment, copy, strlen(copy)) != 0)
+        environment++;
+    settings_parse(defaults, (char *[]){*environment ? *environment + 1 : NULL, NULL}, NULL);
+}
+
 static const char *check_environment(char *const *environment)
 {
     struct hearing hearing = {0};
-    struct settings parsed;
+    struct settings parsed, defaults;
+    parse_defaults(&defaults, environment);
     settings_parse(&parsed, environment, &(struct settings_listener){hear, &hearing});
 
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         char now[SETTINGS_PATH_MAX], unset[SETTINGS_JOB_MAX];
         struct text value = text_over(now, sizeof now), fallback = text_over(unset, sizeof unset);
-        static const struct settings defaults;
         settings_add_value(&value, &parsed, id);
         settings_add_value(&fallback, &defaults, id);
         if (hearing.complaints[id] > 1)

@@ -159,6 +159,24 @@ TEST_LOOP(a_mistake_gets_one_complaint_and_changes_nothing, COUNT(mistakes))
     }
 }
 
+static const struct {
+    char *entry;
+    uint64_t limit;
+    int complaints;
+} beside_a_schedulers[] = {
+    {"CUHEADROOM_LIMIT=1,5G", 4 * GiB, 1}, {"CUHEADROOM_LIMIT=1", 4 * GiB, 1},
+    {"CUHEADROOM_LIMIT=", 4 * GiB, 0},     {"CUHEADROOM_LIMIT=''\r", 4 * GiB, 0},
+    {"CUHEADROOM_LIMIT=8G", 8 * GiB, 0},   {"CUHEADROOM_LIMIT=0", 0, 0},
+    {"CUHEADROOM_ARENA=1,5G", 0, 1},
+};
+
+TEST_LOOP(only_a_valid_limit_or_none_replaces_the_schedulers, COUNT(beside_a_schedulers))
+{
+    PARSE(beside_a_schedulers[_i].entry, "_CUHEADROOM_LIMIT=25.00%");
+    ck_assert_uint_eq(size_resolve(parsed.limit, 16 * GiB, 0), beside_a_schedulers[_i].limit);
+    ck_assert_int_eq(complaints, beside_a_schedulers[_i].complaints);
+}
+
 TEST(half_the_card_is_the_largest_reserve)
 {
     PARSE("CUHEADROOM_RESERVE=0.5");
