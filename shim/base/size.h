@@ -48,12 +48,12 @@ static inline struct size size_of_bytes(uint64_t bytes)
     return (struct size){SIZE_BYTES, bytes};
 }
 
-static inline size_t least(size_t a, size_t b)
+static inline size_t min(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
 
-static inline size_t most(size_t a, size_t b)
+static inline size_t max(size_t a, size_t b)
 {
     return a > b ? a : b;
 }

@@ -30,9 +30,9 @@ static size_t slips(const char *typed, const char *word, size_t length)
         size_t *row = rows[(i + 1) % 3];
         row[0] = i + 1;
         for (size_t j = 0; j < length; j++) {
-            row[j + 1] = least(last[j] + !same(typed[i], word[j]), least(last[j + 1], row[j]) + 1);
+            row[j + 1] = min(last[j] + !same(typed[i], word[j]), min(last[j + 1], row[j]) + 1);
             if (i > 0 && j > 0 && same(typed[i], word[j - 1]) && same(typed[i - 1], word[j]))
-                row[j + 1] = least(row[j + 1], older[j - 1] + 1);
+                row[j + 1] = min(row[j + 1], older[j - 1] + 1);
         }
     }
     return rows[i % 3][length];

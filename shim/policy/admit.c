@@ -72,8 +72,8 @@ static void note_loan(struct card *card, const struct allocation *allocation)
 {
     size_t lent = allocation->bytes - budget_offer(&card->budget);
     /* What else the reserve lacks went to libraries. */
-    size_t earlier = least(card->lent, minus(card->budget.size, card->budget.owed));
-    card->lent = most(card->lent, earlier + lent);
+    size_t earlier = min(card->lent, minus(card->budget.size, card->budget.owed));
+    card->lent = max(card->lent, earlier + lent);
     card_event(card, EVENT_LOAN, allocation->origin.call, lent);
     log_info("GPU %d: lent %s of the reserve", card->device, size_format(lent).text);
 }

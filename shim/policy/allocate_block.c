@@ -49,7 +49,7 @@ static uint64_t from_arena(struct context *context, const struct block_allocatio
     card_start(card);
     if (!card->has_arena) {
         size_t asked = size_resolve(settings()->arena, card->budget.terms.total, 0);
-        size_t first = whole_grains(least(most(asked, BUDGET_GRAIN), budget_offer(&card->budget)));
+        size_t first = whole_grains(min(max(asked, BUDGET_GRAIN), budget_offer(&card->budget)));
         card->has_arena = true;
         if (first)
             add_slab(context, *block, first);
@@ -58,7 +58,7 @@ static uint64_t from_arena(struct context *context, const struct block_allocatio
             return address;
     }
     size_t grown =
-        least(pool_slab_size(context->pool, size), whole_grains(budget_offer(&card->budget)));
+        min(pool_slab_size(context->pool, size), whole_grains(budget_offer(&card->budget)));
     if (grown < pool_round(size))
         return 0;
     add_slab(context, *block, grown);

@@ -30,7 +30,7 @@ static bool describe(struct card *card)
     int integrated = 0;
     driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
     card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */
-    card->limit = least(size_resolve(settings()->limit, card->total, 0), card->total);
+    card->limit = min(size_resolve(settings()->limit, card->total, 0), card->total);
     return true;
 }
 
@@ -51,7 +51,7 @@ static struct card *make(CUdevice device)
 
 struct card *card_of(CUdevice device)
 {
-    if (device < 0 || device >= CARDS_MOST || !driver_ready())
+    if (device < 0 || device >= CARDS_MAX || !driver_ready())
         return NULL;
     struct card *made = NULL;
     struct card *first = cards;

@@ -20,7 +20,7 @@
 
 #include <pthread.h>
 
-enum { CARDS_MOST = 64 }; /* a set of cards is one word; a device beyond is left alone */
+enum { CARDS_MAX = 64 }; /* a set of cards is one word; a device beyond is left alone */
 
 struct context {
     struct card *card;

@@ -11,7 +11,7 @@
 
 /* The most that a first handle is reported to cost. A measurement above it may be a neighbour's
  * growth, which must not shrink the job's limit for the rest of its life. */
-#define LOADED_CHARGED_MOST (320 * MiB)
+#define LOADED_CHARGED_MAX (320 * MiB)
 
 struct card_usage card_usage(const struct card *card)
 {
@@ -28,7 +28,7 @@ struct card_usage card_usage(const struct card *card)
         for (enum library l = 0; l < LIBRARY_COUNT; l++) {
             usage.library[l] += context->loaded[l];
             /* Nobody sees the memory of the job's own rescued calls come back. */
-            usage.doubtful += minus(context->loaded[l], l ? LOADED_CHARGED_MOST : 0);
+            usage.doubtful += minus(context->loaded[l], l ? LOADED_CHARGED_MAX : 0);
         }
     }
     for (enum library l = 0; l < LIBRARY_COUNT; l++)
@@ -53,7 +53,7 @@ static size_t free_under_limit(const struct card *card)
 size_t card_room(const struct card *card)
 {
     size_t room = minus(card->free, card->others.let_go);
-    return card->limit ? least(room, free_under_limit(card)) : room;
+    return card->limit ? min(room, free_under_limit(card)) : room;
 }
 
 static void join(struct card *card)
@@ -80,7 +80,7 @@ bool card_charge(struct card *card, size_t bytes)
     if (!card->limit)
         return true;
     join(card);
-    return share_charge(&card->share, charge(card) + most(bytes, on_leave(card)));
+    return share_charge(&card->share, charge(card) + max(bytes, on_leave(card)));
 }
 
 /* Hits of the pool are not measured, and the job may have had its peak among them. */
@@ -90,14 +90,14 @@ static void note_peaks(struct card *card, size_t live)
         if (context->counts->peak_live > context->measured_peak) {
             size_t peak =
                 minus(card->measured_live + context->counts->peak_live, context->measured_live);
-            card->peak = most(card->peak, peak);
+            card->peak = max(card->peak, peak);
             budget_note_peak(&card->budget, peak);
         }
         context->measured_live = context->counts->live;
         context->measured_peak = context->counts->peak_live;
     }
     card->measured_live = live;
-    card->peak = most(card->peak, live);
+    card->peak = max(card->peak, live);
 }
 
 static size_t spare(const struct card *card, const struct card_usage *usage)
@@ -105,9 +105,8 @@ static size_t spare(const struct card *card, const struct card_usage *usage)
     size_t shims = card->reserve.held + usage->idle;
     size_t spare = card_room(card) + shims;
     /* Contexts and handles can take the job past its limit. They do so out of the reserve. */
-    return card->limit
-               ? least(spare, minus(card->limit + shims, card->others.charged + charge(card)))
-               : spare;
+    return card->limit ? min(spare, minus(card->limit + shims, card->others.charged + charge(card)))
+                       : spare;
 }
 
 void card_recount(struct card *card)
@@ -145,7 +144,7 @@ void card_start(struct card *card)
     size_t wanted = settings_reserve(total, left_alone ? 0 : budget_default_reserve(total));
     struct budget_terms terms = {
         .total = total,
-        .wanted = least(wanted, total / 2),
+        .wanted = min(wanted, total / 2),
         .total_mode = left_alone && !wanted ? TOTAL_REAL : settings()->total,
         .lend_mode = settings()->lend,
         .retries = card->allocator_retries,
@@ -177,7 +176,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .held = card->reserve.held,
         .lent = card->lent,
         .live = usage.live,
-        .peak = most(card->peak, usage.live),
+        .peak = max(card->peak, usage.live),
         .idle = usage.idle + usage.slab_free,
         .refusal = card->refusal,
     };

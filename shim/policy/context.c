@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 /* Contexts are reported to cost 270 to 640 MiB, more on cards with more processors. */
-#define ESTIMATE_LEAST (320 * MiB)
-#define ESTIMATE_MOST (640 * MiB)
+#define ESTIMATE_MIN (320 * MiB)
+#define ESTIMATE_MAX (640 * MiB)
 
 static size_t estimate(const struct card *card, size_t free)
 {
-    size_t usual = most(ESTIMATE_LEAST, least(card->total / 128, ESTIMATE_MOST));
-    return least(usual, minus(card->total, free));
+    size_t usual = max(ESTIMATE_MIN, min(card->total / 128, ESTIMATE_MAX));
+    return min(usual, minus(card->total, free));
 }
 
 static bool has_contexts(const struct card *card)
@@ -116,7 +116,7 @@ void context_forget(struct context *context)
     *context = (struct context){
         .card = card, .next = context->next, .pool = context->pool, .counts = context->counts};
     /* There may be no context left to measure in. */
-    card->free = least(card->free + before - card_usage(card).all, card->total);
+    card->free = min(card->free + before - card_usage(card).all, card->total);
 
     if (!has_contexts(card)) {
         card->started = false;

@@ -84,7 +84,7 @@ void lifetime_peer_access(CUcontext peer)
     CUdevice device;
     if (peer && !process.has_green_contexts && driver_ready() &&
         driver.context_push(peer) == CUDA_SUCCESS) {
-        if (driver.context_device(&device) == CUDA_SUCCESS && device < CARDS_MOST)
+        if (driver.context_device(&device) == CUDA_SUCCESS && device < CARDS_MAX)
             cards = UINT64_C(1) << device;
         context_pop();
     }

@@ -10,8 +10,8 @@ static size_t shown_free(const struct context *context)
     const struct budget *budget = &context->card->budget;
     size_t empty =
         context->counts->slabs == context->counts->slab_free ? context->counts->slabs : 0;
-    size_t in_arena = least(whole_grains(pool_largest_fit(context->pool)), budget->shown_total);
-    return most(budget_shown_free(budget, empty), in_arena);
+    size_t in_arena = min(whole_grains(pool_largest_fit(context->pool)), budget->shown_total);
+    return max(budget_shown_free(budget, empty), in_arena);
 }
 
 void query_memory(size_t *free, size_t *total)
@@ -35,7 +35,7 @@ void query_memory(size_t *free, size_t *total)
 
 size_t query_device_total(size_t total)
 {
-    return least(size_resolve(settings()->limit, total, total), total);
+    return min(size_resolve(settings()->limit, total, total), total);
 }
 
 enum pool_place query_place(CUdeviceptr address, bool pin, struct pool_span *block)

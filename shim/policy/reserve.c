@@ -86,7 +86,7 @@ void reserve_grow(struct context *current, size_t target)
     struct reserve *reserve = &card->reserve;
     size_t largest = whole_grains(card->budget.terms.wanted / RESERVE_PARTS) + BUDGET_GRAIN;
     while (reserve->count < RESERVE_CHUNKS) {
-        size_t size = least(whole_grains(minus(target, reserve->held)), largest);
+        size_t size = min(whole_grains(minus(target, reserve->held)), largest);
         /* The last places are for whole chunks, so that the reserve can always be nearly filled. */
         bool crowded = reserve->count >= RESERVE_CHUNKS - RESERVE_PARTS;
         if (!size || (crowded && size < largest) || !add_chunk(current, size))

@@ -7,8 +7,8 @@
 
 /* More than any handle or kernel is known to cost. With this much free a constructor needs no help,
  * and a larger fall in free memory during one was a neighbour's doing. */
-#define FIRST_COST_MOST GiB
-#define LATER_COST_MOST (64 * MiB)
+#define FIRST_COST_MAX GiB
+#define LATER_COST_MAX (64 * MiB)
 
 /* Memory in use that neither this process nor the job's others account for. */
 static int64_t unexplained(const struct card *card)
@@ -21,7 +21,7 @@ static int64_t unexplained(const struct card *card)
 static size_t take_cost(struct card *card, size_t at_most)
 {
     int64_t growth = unexplained(card) - card->unexplained_before;
-    size_t cost = growth > 0 ? least((size_t)growth, at_most) : 0;
+    size_t cost = growth > 0 ? min((size_t)growth, at_most) : 0;
     card->unexplained_before += growth - (int64_t)cost;
     return cost;
 }
@@ -30,7 +30,7 @@ static void let_go(struct card *card)
 {
     settle_evict(card, POOL_EVICT_IDLE);
     card_await(card, &card->trimming);
-    card->let_go = most(card->let_go, card->reserve.held);
+    card->let_go = max(card->let_go, card->reserve.held);
     card_publish(card); /* first, so that the user's other processes never see it as free */
     reserve_shrink(card, 0);
     card_publish(card);
@@ -50,7 +50,7 @@ static void open_on(struct room *room, struct card *card, bool starved)
         card->unowed_before = minus(card->free_before + card->reserve.held, card->budget.owed);
         card->unexplained_before = unexplained(card);
     }
-    if (starved || card_room(card) < most(card->budget.size, FIRST_COST_MOST))
+    if (starved || card_room(card) < max(card->budget.size, FIRST_COST_MAX))
         let_go(card);
     if (visiting)
         visit_end(&visit);
@@ -83,7 +83,7 @@ static void close_on(struct card *card)
     card->rooms--;
     if (measured) {
         size_t retake = budget_to_retake(&card->budget, card->free_before);
-        settle_at(visit.context, most(card->reserve.held, retake));
+        settle_at(visit.context, max(card->reserve.held, retake));
     } else {
         card->let_go = card->rooms ? card->let_go : 0;
         card_publish(card);
@@ -119,7 +119,7 @@ static void note_rescue(const struct room *room, size_t bytes)
      */
     if (!bytes && room->device == DEVICE_CURRENT && !this_thread.constructing &&
         room->cards & card_bit(card) && card_measure(card) == CUDA_SUCCESS) {
-        bytes = take_cost(card, FIRST_COST_MOST);
+        bytes = take_cost(card, FIRST_COST_MAX);
         context->loaded[room->origin.library] += bytes;
     }
     card_event(card, EVENT_RESCUE, room->origin.call, bytes);
@@ -153,7 +153,7 @@ static size_t count_handle(struct context *context, enum library library, const 
 {
     struct card *card = context->card;
     bool first = !context->has_handle[library];
-    size_t cost = take_cost(card, first ? FIRST_COST_MOST : LATER_COST_MOST);
+    size_t cost = take_cost(card, first ? FIRST_COST_MAX : LATER_COST_MAX);
     if (first)
         context->loaded[library] += cost;
     else

@@ -87,19 +87,19 @@ static void hold(struct context *current, size_t target)
 {
     struct card *card = current->card;
     size_t allowed = share_hold(&card->share, owed_here(card));
-    target = least(target, least(allowed, owed_here(card)));
+    target = min(target, min(allowed, owed_here(card)));
     /* Freeing plain memory waits for the device, and so could stall a collective. */
     if (card->reserve.method != RESERVE_PLAIN || !process.has_peers)
         reserve_shrink(card, target);
     if (settle_may_hold(card))
-        reserve_grow(current, least(target, card->reserve.held + card_room(card)));
+        reserve_grow(current, min(target, card->reserve.held + card_room(card)));
 }
 
 /* The job can take its idle blocks back unmeasured, so they are not room that the driver has. */
 static size_t to_hold(const struct card *card)
 {
     struct budget in_use = card->budget;
-    in_use.spare = most(in_use.owed, minus(in_use.spare, card_usage(card).idle));
+    in_use.spare = max(in_use.owed, minus(in_use.spare, card_usage(card).idle));
     return budget_to_hold(&in_use);
 }
 
@@ -110,7 +110,7 @@ void settle_at(struct context *current, size_t held)
         settle_evict(card, POOL_EVICT_IDLE);
     elect();
     if (card->started && current->alive)
-        hold(current, most(held, to_hold(card)));
+        hold(current, max(held, to_hold(card)));
     if (!card->rooms)
         card->let_go = 0;
     card_publish(card);

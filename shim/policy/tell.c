@@ -71,7 +71,7 @@ void tell_report(void)
 
 void tell_report_if_changed(void)
 {
-    static struct snapshot reported[CARDS_MOST];
+    static struct snapshot reported[CARDS_MAX];
     if (!report_wanted())
         return;
     bool changed = false;

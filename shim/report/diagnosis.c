@@ -27,12 +27,12 @@ struct status diagnosis_status(const struct failure *failure)
 static uint64_t larger_reserve(const struct failure *failure)
 {
     const struct snapshot *card = &failure->card;
-    uint64_t whole = card->limit ? least(card->limit, card->total) : card->total;
+    uint64_t whole = card->limit ? min(card->limit, card->total) : card->total;
     uint64_t allowed = whole / 2 / RESERVE_STEP * RESERVE_STEP;
-    uint64_t known = snapshot_usage(card).libraries + least(failure->allocation_bytes, whole);
-    uint64_t tried = most(card->size, card->wanted);
-    uint64_t enough = most(known + least(NEED_MAX, whole / SMALL_CARD_PARTS), 2 * tried);
-    uint64_t reserve = least((enough + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP, allowed);
+    uint64_t known = snapshot_usage(card).libraries + min(failure->allocation_bytes, whole);
+    uint64_t tried = max(card->size, card->wanted);
+    uint64_t enough = max(known + min(NEED_MAX, whole / SMALL_CARD_PARTS), 2 * tried);
+    uint64_t reserve = min((enough + RESERVE_STEP - 1) / RESERVE_STEP * RESERVE_STEP, allowed);
     return reserve > tried && reserve >= known ? reserve : 0;
 }
 
@@ -43,8 +43,8 @@ static uint64_t held_by_others(const struct facts *facts)
         return facts->neighbours.bytes;
     uint64_t rest = snapshot_usage(card).rest;
     if (facts->neighbours.measured)
-        return least(facts->neighbours.bytes, rest);
-    return rest - least(rest, least(CONTEXT_MAX, card->total / SMALL_CARD_PARTS));
+        return min(facts->neighbours.bytes, rest);
+    return rest - min(rest, min(CONTEXT_MAX, card->total / SMALL_CARD_PARTS));
 }
 
 static bool points_elsewhere(const struct failure *failure, struct status status)
@@ -69,7 +69,7 @@ static enum cause cause_of(const struct facts *facts, const struct diagnosis *di
             return CAUSE_NOT_MEMORY;
         if (diagnosis->total == 0)
             return CAUSE_UNKNOWN;
-        if (diagnosis->room >= least(NEED_MAX, diagnosis->total / SMALL_CARD_PARTS))
+        if (diagnosis->room >= min(NEED_MAX, diagnosis->total / SMALL_CARD_PARTS))
             return CAUSE_NOT_MEMORY;
     }
     if (met_limit(failure))
@@ -109,7 +109,7 @@ struct diagnosis diagnosis_of(const struct facts *facts)
                     (card->shown_total == 0 || diagnosis.others <= card->taken);
     if (!too_late && (diagnosis.cause != CAUSE_NOT_MEMORY || only_reserve))
         diagnosis.reserve = larger_reserve(failure);
-    if (diagnosis.cause == CAUSE_OWN_MEMORY && diagnosis.others < most(card->size, RESERVE_STEP))
+    if (diagnosis.cause == CAUSE_OWN_MEMORY && diagnosis.others < max(card->size, RESERVE_STEP))
         diagnosis.others = 0;
     return diagnosis;
 }
@@ -119,7 +119,7 @@ bool diagnosis_smaller_reserve(const struct refusal *refusal, uint64_t *reserve)
     uint64_t without_reserve = refusal->offer + refusal->kept;
     if (refusal->kept == 0 || refusal->bytes > without_reserve)
         return false;
-    uint64_t left = least(without_reserve - refusal->bytes, refusal->kept - 1);
+    uint64_t left = min(without_reserve - refusal->bytes, refusal->kept - 1);
     *reserve = left / RESERVE_STEP * RESERVE_STEP;
     return true;
 }

@@ -18,11 +18,11 @@ HEADER = "shim/policy/budget.h"
 
 # A pattern, and what replaces one match of it.
 CHANGES = [
-    (r"\bleast\(", "most("),
-    (r"\bmost\(", "least("),
+    (r"\bmin\(", "max("),
+    (r"\bmax\(", "min("),
     # Each bound is dropped in turn.
-    (r"\b(least|most|minus)\(", "FIRST("),
-    (r"\b(least|most)\(", "SECOND("),
+    (r"\b(min|max|minus)\(", "FIRST("),
+    (r"\b(min|max)\(", "SECOND("),
     (r"\bwhole_grains\(", "("),
     (r" <= ", " < "),
     (r" < ", " <= "),
@@ -49,7 +49,7 @@ DEFINES = ["-DFIRST(a,b)=(a)", "-DSECOND(a,b)=(b)"]
 # Mutants that behave exactly as the budget does, so that no test could tell them from it.
 EQUIVALENT = {
     # No more is owed than is spare, so spare - half is never below half.
-    "return least(budget->owed, SECOND(half, budget->spare - half));",
+    "return min(budget->owed, SECOND(half, budget->spare - half));",
 }
 
 

@@ -427,7 +427,7 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
         }
         sound &= budget.owed <= budget.spare && budget.owed <= terms.wanted;
         sound &= budget_to_hold(&budget) <= budget_to_retake(&budget, up_to(&seed, GiB));
-        sound &= budget_offer(&budget) >= least(budget.spare, budget.peak - budget.live);
+        sound &= budget_offer(&budget) >= min(budget.spare, budget.peak - budget.live);
         if (!sound)
             ck_abort_msg("broken at step %llu", (unsigned long long)step);
     }
