@@ -3,8 +3,8 @@
 COVERAGE_LEAST := 90
 GCOVR ?= gcovr
 
-# $(call instrumented,NAME,FLAGS)
-instrumented = test BUILD=$(BUILD)/$1 SANITIZE='$2' CFLAGS='-O1 -g1 -fno-omit-frame-pointer' \
+# $(call instrumented,NAME,FLAGS). With DEBUG, a card's invariants are checked at each unlock.
+instrumented = test BUILD=$(BUILD)/$1 SANITIZE='$2' CFLAGS='-O1 -g1 -fno-omit-frame-pointer -DDEBUG' \
                PYTEST_FLAGS='-m "not plain_build" $(PYTEST_FLAGS)'
 # A sanitizer's runtime has to come before the shim in LD_PRELOAD.
 runtime = TEST_PRELOAD=$$($(CC) -print-file-name=$1)

@@ -24,8 +24,11 @@ endif
 # A file that needs more flags says so in its rules.mk: `lint/FILE: ALL_CFLAGS += ...`.
 LINT_UNITS := $(addprefix lint/,$(filter %.c,$(LINTED_C)))
 
-.PHONY: lint lint-layout lint-python lint-shell format $(LINT_UNITS)
-lint: lint-layout lint-python lint-shell $(LINT_UNITS) ## Run every linter, or only on FILES='PATH...'
+.PHONY: lint lint-layers lint-layout lint-python lint-shell format $(LINT_UNITS)
+lint: $(if $(FILES),,lint-layers) lint-layout lint-python lint-shell $(LINT_UNITS) ## Run every linter, or only on FILES='PATH...'
+
+lint-layers: $(LIBRARY_OBJECTS)
+	@$(PYTHON) mk/layers.py $(BUILD)/obj $(LIBRARY_SOURCES)
 
 lint-layout:
 	@$(if $(LINTED_C),$(CLANG_FORMAT) --dry-run --Werror $(LINTED_C))

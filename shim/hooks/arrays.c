@@ -80,7 +80,7 @@ static CUresult create(const struct call *call, struct array array,
 {
     size_t size = shape && array.handle ? array_bytes(*shape, array.levels) : 0;
     array.allocation = allocation_of(call, size, attempt_array);
-    return size ? allocate_unpooled(&array.allocation) : attempt_array(&array.allocation);
+    return size ? alloc_unpooled(&array.allocation) : attempt_array(&array.allocation);
 }
 
 CUresult on_array(CUresult (*real)(CUarray *, const CUDA_ARRAY_DESCRIPTOR *),

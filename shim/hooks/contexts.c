@@ -1,7 +1,6 @@
 /* Hooks on the lives of contexts and captures. */
 #include "shim/hooks/kinds.h"
-#include "shim/policy/lifetime.h"
-#include "shim/policy/settle.h"
+#include "shim/requests/lifetime.h"
 
 CUresult on_peer_access(CUresult (*real)(CUcontext, unsigned), const struct call *call,
                         CUcontext peer, unsigned flags)
@@ -20,10 +19,8 @@ CUresult on_green_context(CUresult (*real)(void **, void *, CUdevice, unsigned),
 {
     (void)call;
     CUresult status = real(context, resources, device, flags);
-    if (status == CUDA_SUCCESS) {
-        process.has_green_contexts = true;
-        settle_peers();
-    }
+    if (status == CUDA_SUCCESS)
+        lifetime_green_context();
     return status;
 }
 

@@ -14,18 +14,18 @@ static int query(query_function *real, const struct call *call, struct order ord
                  void *const given[4], int algorithm, size_t *size)
 {
     struct origin origin = origin_of_library_call(call);
-    tell_enter(&origin);
+    library_call_begin(&origin);
     int status = real(handle, given[0], given[1], given[2], given[3], algorithm, size);
     if (status == 0) {
         explain_query_succeeded();
     } else if (explain_is_bad_param(status)) {
         struct convolution descriptors = cudnn_describe(
             call->real, given[order.input], given[order.filter], given[2], given[order.output]);
-        tell_query_failure(&origin, status, &descriptors);
+        failure_of_query(&origin, status, &descriptors);
     } else {
-        tell_query_failure(&origin, status, NULL);
+        failure_of_query(&origin, status, NULL);
     }
-    tell_leave();
+    library_call_end();
     return status;
 }
 

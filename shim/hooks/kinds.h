@@ -1,5 +1,5 @@
 /* What each kind of hook in table.def does. A kind takes the real function, the call and the call's
- * arguments. It only translates, and leaves every decision to shim/policy.
+ * arguments. It only translates, and leaves every decision to shim/requests.
  *
  * A kind that serves functions of many signatures is a macro. */
 #pragma once
@@ -7,12 +7,14 @@
 #include "pool/pool.h"
 #include "shim/hooks/binding.h"
 #include "shim/hooks/parameters.h"
-#include "shim/policy/allocate.h"
-#include "shim/policy/capture.h"
-#include "shim/policy/follow.h"
-#include "shim/policy/room.h"
-#include "shim/policy/tell.h"
 #include "shim/report/explain.h"
+#include "shim/requests/alloc.h"
+#include "shim/requests/capture.h"
+#include "shim/requests/failure.h"
+#include "shim/requests/library_call.h"
+#include "shim/requests/process.h"
+#include "shim/requests/rescue.h"
+#include "shim/requests/tracking.h"
 
 #include <cuda.h>
 
@@ -123,10 +125,10 @@ QUERY_KIND(on_backward_filter_query);
 #define ENDS_HOLDING(kind, real, call, thing)                                          \
     __extension__({                                                                    \
         (void)(call);                                                                  \
-        struct followed followed = follow_find(holding_key(kind, (uintptr_t)(thing))); \
+        struct tracked tracked = tracking_find(holding_key(kind, (uintptr_t)(thing))); \
         __auto_type status = real(thing);                                              \
         if (status == 0)                                                               \
-            follow_drop(followed);                                                     \
+            tracking_drop(tracked);                                                    \
         status;                                                                        \
     })
 
@@ -134,48 +136,39 @@ QUERY_KIND(on_backward_filter_query);
 #define on_release(real, call, handle) ENDS_HOLDING(HOLDING_PHYSICAL, real, call, handle)
 int on_destructor(int (*real)(void *), const struct call *call, void *handle); /* memory.c */
 
-/* On running out of memory: make room, and call once more if that is `safe`. */
-#define REPEAT_IF(safe, device, real, call, ...)                       \
-    __extension__({                                                    \
-        CUresult status = real(__VA_ARGS__);                           \
-        if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) { \
-            struct origin origin = origin_of_driver_call(call);        \
-            if (safe) {                                                \
-                struct room room;                                      \
-                rescue_begin(&room, &origin, device);                  \
-                status = real(__VA_ARGS__);                            \
-                rescue_end(&room, status, 0);                          \
-            } else {                                                   \
-                tell_starved(&origin, device, 0);                      \
-            }                                                          \
-        }                                                              \
-        status;                                                        \
+/* A call that takes memory inside the driver. shim/requests/rescue.c says if it is made again. */
+#define RESCUED(repeat, device, real, call, ...)                                       \
+    __extension__({                                                                    \
+        CUresult status = real(__VA_ARGS__);                                           \
+        if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) {                 \
+            struct rescue rescue = {origin_of_driver_call(call), device, repeat, {0}}; \
+            while (rescue_again(&rescue, status))                                      \
+                status = real(__VA_ARGS__);                                            \
+        }                                                                              \
+        status;                                                                        \
     })
 
-#define on_repeatable(...) REPEAT_IF(true, DEVICE_CURRENT, __VA_ARGS__)
-#define on_context_create(...) REPEAT_IF(true, LAST_ARGUMENT, __VA_ARGS__)
-/* A failed launch has invalidated its capture. */
-#define on_launch(...) REPEAT_IF(!process.captures, DEVICE_CURRENT, __VA_ARGS__)
+#define on_repeatable(...) RESCUED(REPEAT_ALWAYS, DEVICE_CURRENT, __VA_ARGS__)
+#define on_context_create(...) RESCUED(REPEAT_ALWAYS, LAST_ARGUMENT, __VA_ARGS__)
+#define on_launch(...) RESCUED(REPEAT_UNLESS_CAPTURE, DEVICE_CURRENT, __VA_ARGS__)
 
-#define on_constructor(real, call, ...)                      \
-    __extension__({                                          \
-        struct origin origin = origin_of_library_call(call); \
-        struct room room;                                    \
-        handle_begin(&room, &origin);                        \
-        int status = real(__VA_ARGS__);                      \
-        handle_end(&room, status, FIRST(__VA_ARGS__, 0));    \
-        status;                                              \
+#define on_constructor(real, call, ...)                                          \
+    __extension__({                                                              \
+        struct origin origin = origin_of_library_call(call);                     \
+        struct construction construction;                                        \
+        int status;                                                              \
+        constructor_begin(&construction, &origin);                               \
+        do                                                                       \
+            status = real(__VA_ARGS__);                                          \
+        while (constructor_again(&construction, status, FIRST(__VA_ARGS__, 0))); \
+        status;                                                                  \
     })
 
 #define on_convolution(real, call, ...)                      \
     __extension__({                                          \
         struct origin origin = origin_of_library_call(call); \
-        tell_enter(&origin);                                 \
+        library_call_begin(&origin);                         \
         int status = real(__VA_ARGS__);                      \
-        if (status == 0)                                     \
-            tell_convolution_success();                      \
-        else                                                 \
-            tell_convolution_failure(&origin, status);       \
-        tell_leave();                                        \
+        convolution_end(&origin, status);                    \
         status;                                              \
     })

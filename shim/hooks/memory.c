@@ -2,7 +2,8 @@
  * would reject go straight to it, so that the job gets exactly its answer. */
 #include "shim/base/log.h"
 #include "shim/hooks/kinds.h"
-#include "shim/policy/release.h"
+#include "shim/requests/block.h"
+#include "shim/requests/free.h"
 
 CUresult on_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct call *call,
                   CUdeviceptr *address, size_t size)
@@ -11,7 +12,7 @@ CUresult on_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct call *ca
     if (!address || !size)
         return real(address, size);
     struct origin origin = origin_of_driver_call(call);
-    CUresult status = allocate_block(real, &origin, address, size);
+    CUresult status = block_alloc(real, &origin, address, size);
     log_trace("%s(%zu) for %s: status %d, %#llx", call->name, size, library_name(origin.library),
               status, status == CUDA_SUCCESS ? *address : 0);
     return status;
@@ -21,7 +22,7 @@ CUresult on_free(CUresult (*real)(CUdeviceptr), const struct call *call, CUdevic
 {
     if (!address)
         return real(address);
-    CUresult status = release_pointer(&(struct freeing){.now = real}, address);
+    CUresult status = free_pointer(&(struct freeing){.now = real}, address);
     log_trace("%s(%#llx): status %d", call->name, address, status);
     return status;
 }
@@ -50,7 +51,7 @@ CUresult on_alloc_managed(CUresult (*real)(CUdeviceptr *, size_t, unsigned),
     this_thread.reached = true;
     CUresult status = real(address, size, flags);
     if (status == CUDA_SUCCESS)
-        process.has_managed = true;
+        alloc_note_managed();
     return status;
 }
 
@@ -86,7 +87,7 @@ CUresult on_alloc_pitch(CUresult (*real)(CUdeviceptr *, size_t *, size_t, size_t
     struct pitched pitched = {
         allocation_of(call, size, attempt_pitched), real, address, pitch, width, height, element,
     };
-    return allocate_unpooled(&pitched.allocation);
+    return alloc_unpooled(&pitched.allocation);
 }
 
 struct physical {
@@ -118,7 +119,7 @@ CUresult on_create(CUresult (*real)(CUmemGenericAllocationHandle *, size_t,
     struct physical physical = {allocation_of(call, size, attempt_physical), real, handle,
                                 properties};
     physical.allocation.device = properties->location.id;
-    return allocate_unpooled(&physical.allocation);
+    return alloc_unpooled(&physical.allocation);
 }
 
 CUresult on_retain(CUresult (*real)(CUmemGenericAllocationHandle *, void *),
@@ -127,7 +128,7 @@ CUresult on_retain(CUresult (*real)(CUmemGenericAllocationHandle *, void *),
     (void)call;
     CUresult status = real(handle, address);
     if (status == CUDA_SUCCESS)
-        follow_retain(follow_find(holding_key(HOLDING_PHYSICAL, *handle)));
+        tracking_retain(tracking_find(holding_key(HOLDING_PHYSICAL, *handle)));
     return status;
 }
 
@@ -139,7 +140,7 @@ CUresult on_map(CUresult (*real)(CUdeviceptr, size_t, size_t, CUmemGenericAlloca
     (void)call;
     CUresult status = real(address, size, offset, handle, flags);
     if (status == CUDA_SUCCESS)
-        follow_map(follow_find(holding_key(HOLDING_PHYSICAL, handle)), address, size);
+        tracking_map(tracking_find(holding_key(HOLDING_PHYSICAL, handle)), address, size);
     return status;
 }
 
@@ -149,7 +150,7 @@ CUresult on_unmap(CUresult (*real)(CUdeviceptr, size_t), const struct call *call
     (void)call;
     CUresult status = real(address, size);
     if (status == CUDA_SUCCESS)
-        follow_unmap(address, size);
+        tracking_unmap(address, size);
     return status;
 }
 
@@ -158,11 +159,11 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle)
     (void)call;
     if (process.state != PROCESS_ACTIVE)
         return real(handle);
-    struct followed followed = follow_find(holding_key(HOLDING_HANDLE, (uintptr_t)handle));
+    struct tracked tracked = tracking_find(holding_key(HOLDING_HANDLE, (uintptr_t)handle));
     int status = real(handle);
     this_thread.inside++;
     if (status == 0)
-        follow_drop(followed);
+        tracking_drop(tracked);
     this_thread.inside--;
     return status;
 }

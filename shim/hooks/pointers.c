@@ -2,7 +2,7 @@
  * the pool's allocations; the job must see only its own. */
 #include "shim/base/log.h"
 #include "shim/hooks/kinds.h"
-#include "shim/policy/query.h"
+#include "shim/requests/query.h"
 
 CUresult on_memory_info(CUresult (*real)(size_t *, size_t *), const struct call *call, size_t *free,
                         size_t *total)

@@ -1,6 +1,7 @@
 /* Hooks on the driver's stream-ordered pools. */
+#include "shim/requests/stream_ordered.h"
 #include "shim/hooks/kinds.h"
-#include "shim/policy/release.h"
+#include "shim/requests/free.h"
 
 struct ordered_call {
     struct allocation allocation;
@@ -27,7 +28,7 @@ CUresult on_alloc_async(CUresult (*real)(CUdeviceptr *, size_t, CUstream), const
     struct ordered_call ordered = {
         allocation_of(call, size, attempt_ordered), real, NULL, address, NULL, stream,
     };
-    return allocate_ordered(&ordered.allocation, NULL, stream);
+    return stream_ordered_alloc(&ordered.allocation, NULL, stream);
 }
 
 CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool, CUstream),
@@ -40,7 +41,7 @@ CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool
     struct ordered_call ordered = {
         allocation_of(call, size, attempt_ordered), NULL, real, address, pool, stream,
     };
-    return allocate_ordered(&ordered.allocation, pool, stream);
+    return stream_ordered_alloc(&ordered.allocation, pool, stream);
 }
 
 CUresult on_free_async(CUresult (*real)(CUdeviceptr, CUstream), const struct call *call,
@@ -49,7 +50,7 @@ CUresult on_free_async(CUresult (*real)(CUdeviceptr, CUstream), const struct cal
     (void)call;
     if (!address)
         return real(address, stream);
-    return release_pointer(&(struct freeing){.later = real, .stream = stream}, address);
+    return free_pointer(&(struct freeing){.later = real, .stream = stream}, address);
 }
 
 CUresult on_pool_create(CUresult (*real)(CUmemoryPool *, const CUmemPoolProps *),
@@ -61,9 +62,9 @@ CUresult on_pool_create(CUresult (*real)(CUmemoryPool *, const CUmemPoolProps *)
     if (status != CUDA_SUCCESS)
         return status;
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED)
-        process.has_managed = true;
+        alloc_note_managed();
     else if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-        allocate_pool_made(*pool, properties->location.id);
+        stream_ordered_pool_made(*pool, properties->location.id);
     return status;
 }
 
@@ -72,15 +73,15 @@ CUresult on_pool_trim(CUresult (*real)(CUmemoryPool, size_t), const struct call 
 {
     (void)call;
     CUresult status = real(pool, keep);
-    allocate_pool_shrunk();
+    stream_ordered_pool_shrunk();
     return status;
 }
 
 CUresult on_pool_destroy(CUresult (*real)(CUmemoryPool), const struct call *call, CUmemoryPool pool)
 {
     (void)call;
-    allocate_pool_ending(pool);
+    stream_ordered_pool_ending(pool);
     CUresult status = real(pool);
-    allocate_pool_shrunk();
+    stream_ordered_pool_shrunk();
     return status;
 }

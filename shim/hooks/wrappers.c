@@ -5,7 +5,7 @@
 #include "shim/hooks/kinds.h"
 #include "shim/hooks/parameters.h"
 #include "shim/hooks/table.h"
-#include "shim/policy/process.h"
+#include "shim/requests/process.h"
 
 /* For an export that is called though nothing defines the function, as by a weak reference. */
 __attribute__((cold)) static int missing(enum hook_id id)

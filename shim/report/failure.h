@@ -1,4 +1,4 @@
-/* What the policy knows of a call that failed. Plain data. */
+/* What the shim knows of a call that failed. Plain data. */
 #pragma once
 
 #include <stdbool.h>

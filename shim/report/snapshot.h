@@ -1,5 +1,5 @@
 /*
- * One card's figures at one instant. A snapshot is plain data: the policy fills it in, and
+ * One card's figures at one instant. A snapshot is plain data: shim/card fills it in, and
  * everything in shim/report works from it without calling the driver. Sizes are in bytes.
  */
 #pragma once

@@ -13,8 +13,8 @@ import pytest
 
 from harness import ROOT
 
-SOURCE = "shim/policy/budget.c"
-HEADER = "shim/policy/budget.h"
+SOURCE = "shim/rules/budget.c"
+HEADER = "shim/rules/budget.h"
 
 # A pattern, and what replaces one match of it.
 CHANGES = [

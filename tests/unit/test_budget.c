@@ -1,9 +1,12 @@
-#include "shim/policy/budget.h"
+#include "shim/rules/loan.h"
 #include "tests/unit/unit.h"
 
 #include <stdlib.h>
 
 #define assert_mib(bytes, mib) ck_assert_uint_eq((bytes), (mib)*MiB)
+
+/* Of the one job that a test plays. */
+static struct loan loan;
 
 static struct budget_terms terms_for(size_t total_mib)
 {
@@ -14,6 +17,7 @@ static struct budget_terms terms_for(size_t total_mib)
 static struct budget started(struct budget_terms terms, size_t taken_mib)
 {
     struct budget budget;
+    loan = (struct loan){0};
     budget_start(&budget, terms, terms.total - taken_mib * MiB, 0);
     return budget;
 }
@@ -25,7 +29,7 @@ static void job_takes(struct budget *budget, size_t bytes)
 
 static void job_frees(struct budget *budget, size_t bytes)
 {
-    budget_freed(budget);
+    loan_freed(&loan);
     budget_update(budget, budget->spare + bytes, budget->live - bytes);
 }
 
@@ -39,20 +43,19 @@ static void other_frees(struct budget *budget, size_t bytes)
     budget_update(budget, budget->spare + bytes, budget->live);
 }
 
-/* Does with a request what the policy does. */
+/* Does with a request what the shim does. */
 static enum verdict request(struct budget *budget, struct ask ask)
 {
-    enum verdict verdict = budget_judge(budget, ask);
-    if (verdict == VERDICT_REFUSE)
-        budget_refused(budget, ask);
-    else
+    enum verdict verdict = loan_judge(&loan, budget, &ask);
+    loan_record(&loan, budget, &ask, verdict == VERDICT_REFUSE);
+    if (verdict != VERDICT_REFUSE)
         job_takes(budget, ask.bytes);
     return verdict;
 }
 
 static enum verdict ask_at(struct budget *budget, size_t mib, uint64_t now_ms)
 {
-    return request(budget, (struct ask){mib * MiB, mib * MiB, now_ms, false});
+    return request(budget, (struct ask){mib * MiB, mib * MiB, now_ms, false, 0});
 }
 
 /* A 16 GiB card whose job has taken all that it was offered, leaving a reserve of 1 GiB. */
@@ -271,7 +274,7 @@ TEST(a_retry_that_is_refused_leaves_no_loan_open)
 TEST(during_capture_the_first_asking_is_lent)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true}), VERDICT_LEND);
+    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true, 0}), VERDICT_LEND);
 }
 
 TEST(after_the_first_handle_tiny_requests_are_lent_unasked_up_to_32_mib)
@@ -302,7 +305,7 @@ TEST(lending_follows_its_setting)
     struct budget never = filled(LEND_NEVER, true);
     ask_at(&never, 20, 0);
     ck_assert_int_eq(ask_at(&never, 20, 1), VERDICT_REFUSE);
-    ck_assert_int_eq(request(&never, (struct ask){MiB, MiB, 2, true}), VERDICT_REFUSE);
+    ck_assert_int_eq(request(&never, (struct ask){MiB, MiB, 2, true, 0}), VERDICT_REFUSE);
 
     struct budget always = filled(LEND_ALWAYS, true);
     ck_assert_int_eq(ask_at(&always, 768, 0), VERDICT_LEND);
@@ -368,9 +371,9 @@ TEST_LOOP(scraps_are_counted_afresh_only_once_more_than_their_worth_is_offered, 
 {
     struct budget budget = filled(LEND_RETRY, true);
     other_frees(&budget, (32 + _i) * MiB);
-    budget.scraps_until = budget.live;
+    loan.scraps_until = budget.live;
     ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_GRANT);
-    ck_assert_int_eq(budget.scraps_until == 0, _i);
+    ck_assert_int_eq(loan.scraps_until == 0, _i);
 }
 
 TEST(no_more_is_kept_than_is_owed)
@@ -410,7 +413,7 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
             bytes = up_to(&seed, budget_shown_free(&budget, 0));
             /* What is shown is granted, and what stays held leaves room for it. */
             sound &= budget_to_keep(&budget, budget.owed, bytes) + bytes <= budget.spare;
-            sound &= request(&budget, (struct ask){bytes, bytes, step, false}) == VERDICT_GRANT;
+            sound &= request(&budget, (struct ask){bytes, bytes, step, false, 0}) == VERDICT_GRANT;
             break;
         case 1:
             job_frees(&budget, up_to(&seed, budget.live));

@@ -14,7 +14,7 @@ static void publish_charge(struct share *share, size_t charge)
     share_publish(share, &(struct share_figures){.charge = charge});
 }
 
-/* Asks for a reserve and holds the answer, as the policy does. */
+/* Asks for a reserve and holds the answer, as the shim does. */
 static size_t settle(struct share *share, size_t want)
 {
     size_t held = share_hold(share, want);

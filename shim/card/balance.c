@@ -1,0 +1,113 @@
+#include "shim/card/balance.h"
+
+#include "shim/card/accounts.h"
+#include "shim/card/history.h"
+#include "shim/card/idle.h"
+#include "shim/card/reserve.h"
+
+/* The card on which the job has most. Frameworks touch cards that they never use, and a reserve on
+ * each of those would be taken from the ranks that do. */
+static struct card *_Atomic busiest;
+
+static struct card *elect(struct card *holder)
+{
+    struct card *winner = holder;
+    /* With a margin, or cards that are used alike would pass the reserve to and fro. */
+    size_t to_beat = holder ? holder->accounts.claim + holder->accounts.claim / 8 : 0;
+    for (struct card *card = cards_first(); card; card = card->next) {
+        size_t claim = card->accounts.claim;
+        if (card != holder && claim > to_beat) {
+            winner = card;
+            to_beat = claim;
+        }
+    }
+    return winner;
+}
+
+/* Says whether the reserve has moved from one card to another. */
+static bool hold_election(void)
+{
+    struct card *holder = busiest;
+    struct card *winner = elect(holder);
+    return winner != holder && atomic_compare_exchange_strong(&busiest, &holder, winner) && holder;
+}
+
+bool card_has_reserve(const struct card *card)
+{
+    const struct epoch *epoch = &card->epoch;
+    return epoch->started && card->wanted &&
+           (epoch->budget.has_handle || (card == busiest && epoch->has_allocated));
+}
+
+bool card_is_unbalanced(struct card *card)
+{
+    size_t held = card->reserve.held;
+    return card_has_reserve(card) && (held < whole_grains(card->wanted) ||
+                                      share_hold(card_share(card), card->epoch.budget.owed) < held);
+}
+
+/* The job can take its idle blocks back unmeasured, so they are not room that the driver has. */
+static size_t least_to_hold(const struct card *card)
+{
+    struct budget in_use = card->epoch.budget;
+    in_use.spare = max(in_use.owed, minus(in_use.spare, card_usage(card).idle));
+    return budget_to_hold(&in_use);
+}
+
+/* Returns how much should be held, which is less than what is if plain chunks must go. */
+static size_t adjust_reserve(struct card *card, size_t keep)
+{
+    size_t owed = card_has_reserve(card) ? card->epoch.budget.owed : 0;
+    size_t allowed = min(owed, share_hold(card_share(card), owed));
+    size_t target = max(keep == KEEP_AS_IS ? card->reserve.held : keep, least_to_hold(card));
+    target = min(target, allowed);
+    reserve_release(card, target);
+    if (!card->rooms.open && card_may_hold(card))
+        reserve_grow(card, min(target, card->reserve.held + card_available(card)));
+    return target;
+}
+
+/* Says whether the other cards must follow. */
+static bool rebalance(struct card *card, size_t keep)
+{
+    bool moved = false;
+    for (bool again = true; again;) {
+        card_lock(card);
+        bool measured = card_measure(card);
+        bool has_excess = !idle_follow_gate(card) && card_usage(card).idle;
+        moved |= hold_election();
+        size_t target = measured && card->epoch.started ? adjust_reserve(card, keep) : SIZE_MAX;
+        if (!card->rooms.rescues)
+            card->rooms.let_go = 0;
+        card_publish(card);
+        card_unlock(card);
+
+        /* These wait for the device. */
+        again = has_excess && idle_evict(card, POOL_EVICT_IDLE, GATE_TIDY);
+        again |= reserve_free_plain(card, target, GATE_TIDY);
+    }
+    return moved;
+}
+
+static bool has_budget(struct card *card)
+{
+    card_lock(card);
+    bool started = card->epoch.started;
+    card_unlock(card);
+    return started;
+}
+
+void cards_rebalance(void)
+{
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (struct card *card = cards_first(); card; card = card->next)
+            moved |= has_budget(card) && rebalance(card, KEEP_AS_IS);
+    }
+}
+
+void card_rebalance(struct card *card, size_t keep)
+{
+    if (rebalance(card, keep))
+        cards_rebalance();
+}

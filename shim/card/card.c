@@ -1,0 +1,87 @@
+#include "shim/card/card.h"
+
+#include "shim/base/clock.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* By then the call waited for is deep in the driver, which orders it with the caller's. */
+enum { AWAIT_MS = 5000 };
+
+static struct card *_Atomic cards;
+
+struct card *cards_first(void)
+{
+    return cards;
+}
+
+static bool describe(struct card *card)
+{
+    if (driver.device_total(&card->total, card->device) != CUDA_SUCCESS)
+        return false;
+    driver.device_name(card->name, sizeof card->name - 1, card->device);
+    /* The slices of a MIG card differ only in the newer call's answer. */
+    if ((!driver.device_slice_uuid ||
+         driver.device_slice_uuid(&card->uuid, card->device) != CUDA_SUCCESS) &&
+        driver.device_uuid)
+        driver.device_uuid(&card->uuid, card->device);
+    int integrated = 0;
+    driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
+    card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */
+    card->limit = min(size_resolve(settings()->limit, card->total, 0), card->total);
+
+    size_t size = card->limit ? card->limit : card->total;
+    size_t usual = card->spills && !card->limit ? 0 : budget_default_reserve(size);
+    card->wanted = min(settings_reserve(size, usual), size / 2);
+    return true;
+}
+
+static struct card *make(CUdevice device)
+{
+    struct card *card = calloc(1, sizeof *card);
+    if (!card)
+        return NULL;
+    card->device = device;
+    if (!describe(card)) {
+        free(card);
+        return NULL;
+    }
+    clock_condition_init(&card->changed);
+    pthread_mutex_init(&card->lock, NULL);
+    return card;
+}
+
+struct card *card_of(CUdevice device)
+{
+    if (device < 0 || device >= CARDS_MAX || !driver_ready())
+        return NULL;
+    struct card *made = NULL;
+    struct card *first = cards;
+    do {
+        for (struct card *card = first; card; card = card->next)
+            if (card->device == device) {
+                free(made);
+                return card;
+            }
+        if (!made && !(made = make(device)))
+            return NULL;
+        made->next = first;
+    } while (!atomic_compare_exchange_strong(&cards, &first, made));
+    return made;
+}
+
+void card_lock_after(struct card *card, const unsigned *count)
+{
+    card_lock(card);
+    if (!*count)
+        return;
+    uint64_t deadline = clock_ms() + AWAIT_MS;
+    /* A thread cancelled here would end with the lock held. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    card->gate.waiters++;
+    while (*count && clock_wait(&card->changed, &card->lock, deadline))
+        continue;
+    card->gate.waiters--;
+    pthread_setcancelstate(cancel_state, NULL);
+}

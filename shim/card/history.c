@@ -1,0 +1,103 @@
+#include "shim/card/history.h"
+
+#include "shim/card/accounts.h"
+#include "shim/report/report.h"
+
+#include <string.h>
+
+void card_snapshot(const struct card *card, struct snapshot *snapshot)
+{
+    const struct history *history = &card->history;
+    const struct budget *budget = card->epoch.started ? &card->epoch.budget : &history->budget;
+    struct card_usage usage = card_usage(card);
+    *snapshot = (struct snapshot){
+        .ms = card->accounts.ms,
+        .ordinal = card->device,
+        .total = card->accounts.ms ? card->total : 0,
+        .free = card->accounts.free,
+        .shown_total = budget->shown_total,
+        .taken = budget->taken,
+        .limit = card->limit,
+        .limit_others = card->limit ? card->accounts.others.charged : 0,
+        .limit_free = card_free_under_limit(card),
+        .wanted = budget->terms.wanted,
+        .size = budget->size,
+        .owed = budget->owed,
+        .held = card->reserve.held,
+        .lent = history->lent,
+        .live = usage.live,
+        .peak = max(history->peak, usage.live),
+        .idle = usage.idle + usage.slab_free,
+        .refusal = history->refusal,
+    };
+    memcpy(snapshot->name, card->name, sizeof snapshot->name);
+    memcpy(snapshot->uuid, card->uuid.bytes, sizeof snapshot->uuid);
+    memcpy(snapshot->counters, history->counters, sizeof snapshot->counters);
+    for (enum library l = 0; l < LIBRARY_COUNT; l++)
+        snapshot->libraries[l] = usage.library[l];
+    for (const struct context *context = card->contexts; context; context = context->next) {
+        snapshot->arena += context->counts->slabs;
+        snapshot->counters[COUNTER_HITS] += context->counts->hits;
+    }
+}
+
+void card_publish(struct card *card)
+{
+    struct card_usage usage = card_usage(card);
+    share_publish(card_share(card), &(struct share_figures){
+                                        .charge = card_charge_with(card, 0),
+                                        .held = card->reserve.held,
+                                        .let_go = card->rooms.let_go,
+                                        .live = usage.live,
+                                        .pool = usage.idle + usage.slab_free,
+                                        .rescued = card->history.counters[COUNTER_RESCUED],
+                                    });
+    if (report_wanted()) {
+        struct snapshot snapshot;
+        card_snapshot(card, &snapshot);
+        timeline_sample(&card->history.timeline, &snapshot);
+    }
+}
+
+void card_event(struct card *card, enum event_kind kind, const char *call, size_t bytes)
+{
+    static const enum counter counters[] = {
+        [EVENT_HANDLE] = COUNTER_HANDLES,   [EVENT_RESCUE] = COUNTER_RESCUED,
+        [EVENT_REFUSAL] = COUNTER_REFUSALS, [EVENT_LOAN] = COUNTER_LOANS,
+        [EVENT_FAILURE] = COUNTER_FAILURES, [EVENT_RESET] = COUNTER_COUNT,
+    };
+    if (counters[kind] != COUNTER_COUNT)
+        card->history.counters[counters[kind]]++;
+    if (report_wanted()) {
+        struct snapshot snapshot;
+        card_snapshot(card, &snapshot);
+        timeline_event(&card->history.timeline, &snapshot, kind, call, bytes);
+    }
+}
+
+void card_note_grant(struct card *card, const char *call, const struct ask *ask, size_t lent)
+{
+    struct history *history = &card->history;
+    const struct budget *budget = &card->epoch.budget;
+    history->counters[COUNTER_MISSES]++;
+    if (ask->asked == history->refusal.bytes)
+        history->refusal = (struct refusal){0};
+    if (!lent)
+        return;
+    /* What else the reserve lacks went to libraries. */
+    size_t earlier = min(history->lent, minus(budget->size, budget->owed));
+    history->lent = max(history->lent, earlier + lent);
+    card_event(card, EVENT_LOAN, call, lent);
+}
+
+void card_note_refusal(struct card *card, const char *call, const struct ask *ask)
+{
+    const struct budget *budget = &card->epoch.budget;
+    size_t offer = budget_offer(budget);
+    card->history.refusal = (struct refusal){.bytes = ask->asked,
+                                             .ms = ask->now_ms,
+                                             .offer = offer,
+                                             .kept = budget->spare - offer,
+                                             .live = card_usage(card).live};
+    card_event(card, EVENT_REFUSAL, call, ask->asked);
+}

@@ -1,0 +1,18 @@
+/* Passing a card's figures on: to the user's other processes, the report and the explanations.
+ * All of these need the card locked. */
+#pragma once
+
+#include "shim/card/card.h"
+
+/* Tells the user's other processes, and the timeline, how things stand. */
+void card_publish(struct card *card);
+
+/* Counts an event and records it in the timeline. */
+void card_event(struct card *card, enum event_kind kind, const char *call, size_t bytes);
+
+/* The job's request has been met, `lent` bytes of it out of the reserve; or has been refused. Call
+ * these before the budget has counted it. */
+void card_note_grant(struct card *card, const char *call, const struct ask *ask, size_t lent);
+void card_note_refusal(struct card *card, const char *call, const struct ask *ask);
+
+void card_snapshot(const struct card *card, struct snapshot *snapshot);

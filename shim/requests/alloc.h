@@ -1,0 +1,34 @@
+/* Taking device memory from the driver: every request that the pool cannot serve.
+ *
+ * Call these with no lock held. Where the shim cannot do its part, the driver simply answers. */
+#pragma once
+
+#include "shim/card/card.h"
+#include "shim/requests/thread.h"
+
+/* A call of the driver that takes memory. Embed it first in a struct that has the arguments. */
+struct allocation {
+    struct origin origin;
+    size_t asked;    /* the size as the caller gave it */
+    size_t bytes;    /* what it will take from the card */
+    CUdevice device; /* or DEVICE_CURRENT */
+    bool optional;   /* it is the shim's own idea, so a refusal is not the job's */
+
+    /* Makes the call, perhaps more than once. On success it corrects `bytes` if that was an
+     * estimate, and sets `key` if the memory is to be counted as a holding. */
+    CUresult (*attempt)(struct allocation *allocation);
+    struct holding_key key;
+
+    /* If set, it records the memory in place of a holding. The context's card is locked. */
+    void (*record)(struct allocation *allocation, struct context *context);
+};
+
+/* A library's request may use the reserve, and the job's is budgeted. `current` is the thread's
+ * context, or NULL. Returns the driver's answer, or CUDA_ERROR_OUT_OF_MEMORY for a refusal. */
+CUresult alloc_from_driver(struct allocation *allocation, struct context *current);
+
+/* The same, for a caller that has not yet looked for the context. */
+CUresult alloc_unpooled(struct allocation *allocation);
+
+/* The job has managed memory, or a pool of it. That is not counted, and yields to any other. */
+void alloc_note_managed(void);

@@ -1,0 +1,70 @@
+#include "shim/requests/block.h"
+
+#include "shim/base/clock.h"
+#include "shim/card/context.h"
+#include "shim/card/idle.h"
+#include "shim/requests/arena.h"
+
+static CUresult attempt_block(struct allocation *allocation)
+{
+    const struct block_allocation *block = (struct block_allocation *)allocation;
+    CUresult status = block->real(block->address, block->size);
+    if (status == CUDA_SUCCESS)
+        allocation->key = holding_key(HOLDING_POINTER, *block->address);
+    return status;
+}
+
+static void record_block(struct allocation *allocation, struct context *context)
+{
+    const struct block_allocation *block = (struct block_allocation *)allocation;
+    /* If this fails the block is still good, and its free will go to the driver. */
+    if (context->alive)
+        pool_add_block(context->pool, *block->address, block->size, allocation->asked);
+    timeline_allocated(&context->card->history.timeline, allocation->asked);
+}
+
+__attribute__((noinline)) static CUresult miss(struct context *context,
+                                               CUresult (*real)(CUdeviceptr *, size_t),
+                                               const struct origin *origin, CUdeviceptr *address,
+                                               size_t size)
+{
+    struct block_allocation block = {
+        {*origin, size, pool_round(size), DEVICE_CURRENT, .attempt = attempt_block},
+        real,
+        address,
+        size,
+    };
+    if (origin->library)
+        return alloc_from_driver(&block.allocation, context);
+
+    card_lock(context->card);
+    pool_tick(context->pool, clock_ms());
+    bool has_idle = context->counts->idle;
+    size_t rounded = pool_block_size(context->pool, size);
+    card_unlock(context->card);
+    if (has_idle)
+        idle_evict_excess(context, size);
+    if (arena_serve(context, &block))
+        return CUDA_SUCCESS;
+    block.size = rounded;
+    block.allocation.record = record_block;
+    return alloc_from_driver(&block.allocation, context);
+}
+
+CUresult block_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct origin *origin,
+                     CUdeviceptr *address, size_t size)
+{
+    struct context *context = context_current();
+    if (!context)
+        return real(address, size);
+    uint64_t found = 0;
+    if (!origin->library) {
+        card_lock(context->card);
+        found = pool_alloc(context->pool, size);
+        card_unlock(context->card);
+    }
+    if (!found)
+        return miss(context, real, origin, address, size);
+    *address = found;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,137 @@
+#include "shim/requests/library_call.h"
+
+#include "shim/base/log.h"
+#include "shim/card/accounts.h"
+#include "shim/card/balance.h"
+#include "shim/card/context.h"
+#include "shim/card/history.h"
+#include "shim/report/explain.h"
+#include "shim/report/report.h"
+#include "shim/requests/failure.h"
+#include "shim/requests/finish.h"
+#include "shim/requests/process.h"
+#include "shim/requests/rescue.h"
+
+/* A larger fall in free memory during any but a library's first handle was a neighbour's doing. */
+#define LATER_COST_MAX (64 * MiB)
+
+static size_t enough_for_a_handle(const struct card *card)
+{
+    return max(card->epoch.budget.size, PLAN_FIRST_COST_MAX);
+}
+
+void constructor_begin(struct construction *construction, const struct origin *origin)
+{
+    *construction = (struct construction){.origin = *origin};
+    library_call_begin(&construction->origin);
+    if (this_thread.constructing++ || process.state != PROCESS_ACTIVE)
+        return;
+    this_thread.inside++;
+    struct room *room = &construction->room;
+    *room = rescue_room(DEVICE_CURRENT);
+    uint64_t full = room_open(room, enough_for_a_handle);
+    room_make(room, (struct need){.sources = SOURCES_OWN}, full);
+    this_thread.inside--;
+    this_thread.library_bytes = 0;
+}
+
+/* What the first handle loads stays until the context ends; a later one's cost ends with it. */
+static size_t count_handle(struct context *context, enum library library, const void *handle)
+{
+    struct card *card = context->card;
+    bool first = !context->has_handle[library];
+    size_t cost = room_take_cost(card, first ? PLAN_FIRST_COST_MAX : LATER_COST_MAX);
+    if (first)
+        context->loaded[library] += cost;
+    else
+        holdings_add(&card->holdings, holding_key(HOLDING_HANDLE, (uintptr_t)handle), cost, library,
+                     context);
+    return cost;
+}
+
+/* Returns the card that the handle is on, or NULL. */
+static struct card *note_handle(const struct construction *construction, const void *handle)
+{
+    const struct origin *origin = &construction->origin;
+    struct context *context = context_current();
+    if (!context)
+        return NULL;
+    struct card *card = context->card;
+    size_t cost = this_thread.library_bytes;
+    card_lock(card);
+    bool measured = card_measure_here(card);
+    if (measured) {
+        /* Where the constructor made the context too, the two costs cannot be told apart. */
+        if (construction->room.open & card_bit(card)) {
+            cost += count_handle(context, origin->library, handle);
+            card->history.counters[COUNTER_RESCUED] += cost > card->rooms.unowed;
+        }
+        context->has_handle[origin->library] = true;
+        card_start(card);
+        card_recount(card);
+        card->epoch.budget.has_handle = true;
+        card_event(card, EVENT_HANDLE, origin->call, cost);
+    }
+    card_unlock(card);
+    if (measured)
+        log_info("GPU %d: %s took %s", card->device, origin->call, size_format(cost).text);
+    return card;
+}
+
+static void end_outermost(struct construction *construction, int status, void *const *handle)
+{
+    struct card *card = NULL;
+    if (status != 0)
+        failure_of_constructor(&construction->origin, status);
+    else if (process.state == PROCESS_ACTIVE)
+        card = note_handle(construction, handle ? *handle : NULL);
+
+    uint64_t cards = construction->room.open;
+    room_close(&construction->room, KEEP_AS_IS);
+    if (card && !(cards & card_bit(card))) {
+        card_rebalance(card, KEEP_AS_IS);
+        cards |= card_bit(card);
+    }
+    request_finish_on(cards);
+}
+
+bool constructor_again(struct construction *construction, int status, void *const *handle)
+{
+    if (--this_thread.constructing == 0) {
+        this_thread.inside++;
+        end_outermost(construction, status, handle);
+        this_thread.inside--;
+    }
+    library_call_end();
+    return false;
+}
+
+/* A first convolution loads kernels that no hook sees, and the job may end before the next round.
+ */
+static void sample_first_convolution(void)
+{
+    this_thread.has_convolved = true;
+    if (!report_wanted() || process.state != PROCESS_ACTIVE || gate_is_closed_for(CLOSED_CAPTURE))
+        return;
+    this_thread.inside++;
+    struct context *context = context_current();
+    if (context) {
+        card_lock(context->card);
+        if (card_measure_here(context->card))
+            card_publish(context->card);
+        card_unlock(context->card);
+    }
+    this_thread.inside--;
+}
+
+void convolution_end(const struct origin *origin, int status)
+{
+    if (status != 0) {
+        failure_of_convolution(origin, status);
+    } else {
+        explain_convolution_succeeded();
+        if (!this_thread.has_convolved)
+            sample_first_convolution();
+    }
+    library_call_end();
+}

@@ -1,0 +1,40 @@
+#include "shim/requests/process.h"
+
+#include "shim/base/fork.h"
+#include "shim/base/loader.h"
+#include "shim/card/card.h"
+#include "shim/report/report.h"
+
+struct process process;
+_Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
+
+__attribute__((constructor)) static void process_load(void)
+{
+    report_load();
+}
+
+/* The child has no use of its parent's contexts, and a card's lock may be held by a thread that
+ * it does not have. So it never touches a card again. */
+static void start_child(void)
+{
+    process.has_failed = false;
+    if (!cards_first() || process.state != PROCESS_ACTIVE)
+        return;
+    process.state = PROCESS_FORKED;
+    for (struct card *card = cards_first(); card; card = card->next)
+        share_forget(&card->share);
+}
+
+static void start_once(void)
+{
+    /* Two copies would each keep a reserve. */
+    bool active = !loader_is_second_copy() && !settings()->disable && fork_watch(start_child);
+    process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
+}
+
+enum process_state process_start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_once);
+    return process.state;
+}

@@ -1,0 +1,46 @@
+#include "shim/requests/query.h"
+
+#include "shim/card/accounts.h"
+#include "shim/card/balance.h"
+#include "shim/card/context.h"
+#include "shim/requests/arena.h"
+#include "shim/requests/finish.h"
+
+void query_memory(size_t *free, size_t *total)
+{
+    /* A library that is making its handle has the whole card, and must not start the budget. */
+    struct context *context = this_thread.constructing ? NULL : context_current();
+    if (!context)
+        return;
+    struct card *card = context->card;
+    card_lock_after(card, &card->gate.frees);
+    if (card_measure_here(card)) {
+        card_start(card);
+        if (free)
+            *free = arena_shown_free(context);
+        if (total)
+            *total = card->epoch.budget.shown_total;
+    }
+    card_unlock(card);
+    card_rebalance(card, KEEP_AS_IS);
+    request_finish(card);
+}
+
+size_t query_device_total(size_t total)
+{
+    return min(size_resolve(settings()->limit, total, total), total);
+}
+
+enum pool_place query_place(CUdeviceptr address, bool pin, struct pool_span *block)
+{
+    enum pool_place place = POOL_OUTSIDE;
+    for (struct card *card = cards_first(); card && place == POOL_OUTSIDE; card = card->next) {
+        card_lock(card);
+        for (struct context *context = card->contexts; context && place == POOL_OUTSIDE;
+             context = context->next)
+            place =
+                pin ? pool_pin(context->pool, address) : pool_find(context->pool, address, block);
+        card_unlock(card);
+    }
+    return place;
+}

@@ -1,0 +1,9 @@
+/* Gathering every card's figures for the report. Call these with no lock held. */
+#pragma once
+
+/* Writes the report, if one is wanted, from the figures last measured. */
+void reporting_write(void);
+void reporting_write_if_changed(void); /* for one thread only */
+
+/* Explains what is left to explain, and writes the report for the last time. */
+void reporting_exit(int status);

@@ -1,0 +1,35 @@
+/* What is true of the calling thread, and on whose behalf it calls. */
+#pragma once
+
+#include "shim/base/library.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { DEVICE_CURRENT = -1 };
+
+struct origin {
+    const char *call;     /* the hooked function's name */
+    enum library library; /* LIBRARY_NONE for the job */
+    const void *code;     /* an address in that library, or NULL */
+};
+
+struct thread {
+    /* Above 0, a driver call is the shim's own or part of one being handled: only forward it. */
+    unsigned inside;
+    /* The constructors and convolutions that the thread is in, and the outermost's origin. */
+    unsigned depth;
+    unsigned constructing;
+    size_t library_bytes; /* allocated since the outermost constructor began */
+    const struct origin *outer;
+    /* The driver ran out of memory during that call, for a request of this size if known. */
+    bool starved;
+    size_t starved_bytes;
+    int starved_device;
+    bool has_convolved;
+    /* Who called the cudaMalloc in progress, and whether it has reached a hook of the driver's. */
+    const void *runtime_caller;
+    bool reached;
+};
+
+extern _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));

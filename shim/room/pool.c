@@ -1,0 +1,18 @@
+/* The first source of room: what the shim keeps only for speed. */
+#include "shim/card/drain.h"
+#include "shim/card/idle.h"
+#include "shim/card/ordered.h"
+#include "shim/room/source.h"
+
+bool source_pool(struct card *card, const struct room *room, const struct need *need)
+{
+    (void)room;
+    gate_await_drained();
+    bool gave = idle_evict(card, need->arena ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE, GATE_FREE);
+
+    card_lock_after(card, &card->gate.frees);
+    if (need->ordered && gate_allows(card, GATE_FREE))
+        ordered_trim(card);
+    card_unlock(card);
+    return gave;
+}

@@ -1,0 +1,10 @@
+/* The sources of room, one to a file. Each is called with no lock held, does what it can for one
+ * card, and says whether the call is now worth making again. */
+#pragma once
+
+#include "shim/room/room.h"
+
+typedef bool source_function(struct card *card, const struct room *room, const struct need *need);
+
+source_function source_pool;
+source_function source_reserve;
