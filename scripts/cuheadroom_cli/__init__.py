@@ -5,7 +5,10 @@ __version__ = "0.1.0"
 
 
 class Error(Exception):
-    """Ends the command with "cuheadroom: MESSAGE" on stderr. The message names cause and fix."""
+    """Ends the command with "cuheadroom: MESSAGE" on stderr. The message names cause and fix.
+
+    It may hold any text: it is escaped when it is printed.
+    """
 
     def __init__(self, message: str, status: int = 1) -> None:
         super().__init__(message)

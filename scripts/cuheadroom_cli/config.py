@@ -5,10 +5,10 @@ Exits with 1 if one has a bad value, or if a CUHEADROOM_ variable is no setting.
 
 import argparse
 import json
-import sys
 
 from . import ctl
-from .terminal import printable, wrap
+from .escapes import complain, printable, say
+from .terminal import wrap
 
 INDENT = " " * 4
 
@@ -33,9 +33,9 @@ def main(arguments: argparse.Namespace) -> int:
             "settings": [setting._asdict() for setting in settings.values()],
             "problems": [problem._asdict() for problem in problems],
         }
-        print(json.dumps(document, indent=2))
+        say(json.dumps(document, indent=2))
     else:
-        print("\n".join(map(describe, settings.values())), flush=True)
+        say("\n".join(map(describe, settings.values())))
         for problem in problems:
-            print(f"cuheadroom: {problem.message}", file=sys.stderr)
+            complain(problem.message)
     return 1 if problems else 0

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from . import Error, layout
-from .terminal import printable
 
 
 class Setting(NamedTuple):
@@ -23,7 +22,7 @@ class Setting(NamedTuple):
 
 class Problem(NamedTuple):
     variable: str | None  # None for a name that is no setting
-    message: str  # printable
+    message: str
 
 
 class Configuration(NamedTuple):
@@ -37,7 +36,7 @@ def ask(request: str, environment: Mapping[str, str] | None = None) -> Any:
     result = subprocess.run(
         [program, request], env=environment, stdin=subprocess.DEVNULL, capture_output=True
     )
-    complaint = printable(result.stderr.decode(errors="replace").strip())
+    complaint = result.stderr.decode(errors="replace").strip()
     if result.returncode == 0:
         try:
             return json.loads(result.stdout)
@@ -45,7 +44,7 @@ def ask(request: str, environment: Mapping[str, str] | None = None) -> Any:
             complaint = complaint or "its answer is not JSON"
     elif result.returncode == 1 and complaint:  # it is worded for the user
         raise Error(complaint)
-    raise Error(f"{printable(program)} failed: {complaint or f'status {result.returncode}'}")
+    raise Error(f"{program} failed: {complaint or f'status {result.returncode}'}")
 
 
 def configuration(environment: Mapping[str, str] | None = None) -> Configuration:

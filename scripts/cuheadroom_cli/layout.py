@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 
 from . import Error
-from .terminal import printable
 
 LIBRARY_NAME = "libcuheadroom.so"
 CTL_NAME = "cuheadroom-ctl"
@@ -29,9 +28,9 @@ def _find() -> tuple[str, str]:
             return paths
     root = os.path.dirname(os.path.dirname(PACKAGE))
     if os.path.isfile(os.path.join(root, "Makefile")):
-        raise Error(f"the library is not built yet. Run `make` in {printable(root)}.")
+        raise Error(f"the library is not built yet. Run `make` in {root}.")
     raise Error(
-        f"{LIBRARY_NAME} or {CTL_NAME} is missing from the installation at {printable(PACKAGE)}. "
+        f"{LIBRARY_NAME} or {CTL_NAME} is missing from the installation at {PACKAGE}. "
         "Install it again."
     )
 

@@ -16,9 +16,10 @@ import shutil
 import signal
 import sys
 from collections.abc import Iterable
+from typing import NoReturn
 
 from . import Error, __version__
-from .terminal import printable
+from .escapes import complain, printable
 
 SUBCOMMANDS = {
     "run": "run a command with the library preloaded",
@@ -41,6 +42,9 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,  # or each new option would break someone's abbreviation
         )
 
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
     def parse(self, words: list[str]) -> argparse.Namespace:
         arguments, unknown = self.parse_known_args(words)
         if unknown and unknown[0].startswith("-"):
@@ -54,7 +58,7 @@ class Parser(argparse.ArgumentParser):
 
         near = difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)
         advice = f"Did you mean {near[0]}?" if near else advice or f"See `{self.prog} --help`."
-        raise Error(f"unknown {what} {printable(word)}. {advice}", status=2)
+        raise Error(f"unknown {what} {word}. {advice}", status=2)
 
 
 def dispatch(words: list[str]) -> int:
@@ -69,7 +73,7 @@ def dispatch(words: list[str]) -> int:
         )
         parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
         if words and not words[0].startswith("-"):
-            to_run = f"To run it: cuheadroom run -- {printable(words[0])} ..."
+            to_run = f"To run it: cuheadroom run -- {words[0]} ..."
             parser.reject(
                 "command", words[0], SUBCOMMANDS, to_run if shutil.which(words[0]) else ""
             )
@@ -95,11 +99,11 @@ def main() -> int:
             sys.stdout.flush()
         return status
     except Error as error:
-        print(f"cuheadroom: {error}", file=sys.stderr)
+        complain(str(error))
         return error.status
     except OSError as error:
-        about = f"{printable(os.fsdecode(error.filename))}: " if error.filename else ""
-        print(f"cuheadroom: {about}{error.strerror or error}", file=sys.stderr)
+        about = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        complain(f"{about}{error.strerror or error}")
         with contextlib.suppress(OSError, AttributeError):
             sys.stdout.close()  # if stdout is what failed, Python would try it again at exit
         return 1

@@ -13,8 +13,8 @@ import tempfile
 from collections.abc import Iterator
 
 from . import Error, processes
+from .escapes import distinct
 from .processes import FIGURES, Process
-from .terminal import printable
 
 # Each label and its field of Process. Prometheus keeps the label "job" for the scrape's own name.
 LABELS = {
@@ -26,7 +26,7 @@ LABELS = {
     "command": "command",
 }
 
-ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
+ESCAPES = str.maketrans({"\\": r"\\", '"': r"\""})
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def labels(process: Process) -> str:
     return ",".join(
-        f'{label}="{str(getattr(process, field)).translate(ESCAPES)}"'
+        f'{label}="{distinct(str(getattr(process, field))).translate(ESCAPES)}"'
         for label, field in LABELS.items()
     )
 
@@ -63,7 +63,7 @@ def lines(listed: list[Process]) -> Iterator[str]:
 
 def replace(path: str, content: bytes) -> None:
     if os.path.exists(path) and not os.path.isfile(path):
-        raise Error(f"{printable(path)} is not a regular file. Leave out --output to print.")
+        raise Error(f"{path} is not a regular file. Leave out --output to print.")
     # The collector reads only *.prom, and usually runs as another user.
     descriptor, temporary = tempfile.mkstemp(".tmp", ".cuheadroom-", os.path.dirname(path) or ".")
     try:
@@ -77,12 +77,12 @@ def replace(path: str, content: bytes) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    content = "".join(f"{line}\n" for line in lines(processes.read())).encode(errors="replace")
+    content = "".join(f"{line}\n" for line in lines(processes.read())).encode()
     if arguments.output == "-":
         sys.stdout.buffer.write(content)
         return 0
     try:
         replace(arguments.output, content)
     except OSError as error:
-        raise Error(f"cannot write {printable(arguments.output)}: {error.strerror}") from error
+        raise Error(f"cannot write {arguments.output}: {error.strerror}") from error
     return 0

@@ -8,7 +8,6 @@ import re
 import zlib
 
 from . import Error, layout
-from .terminal import printable
 
 # What the loader would split at, or replace.
 UNSAFE = re.compile(r"[ :]|\$\{?(ORIGIN|LIB|PLATFORM)\b")
@@ -41,24 +40,35 @@ def with_library(preload: str) -> str:
     return ":".join(dict.fromkeys(listed))
 
 
-def library_path() -> str:
-    """A path to the library that LD_PRELOAD can hold: its own, or else a link in the cache."""
+def library_path(to_print: bool = False) -> str:
+    """A path to the library that LD_PRELOAD can hold: its own, or else a link in the cache.
+
+    A path `to_print` cannot be escaped, or it would not work, so it must be printable as it is.
+    """
+
+    def will_do(path: str) -> bool:
+        return not UNSAFE.search(path) and (path.isprintable() or not to_print)
+
     library = layout.library()
-    if not UNSAFE.search(library):
+    if will_do(library):
         return library
 
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     key = f"{zlib.crc32(os.fsencode(library)):08x}"
     link = os.path.join(cache, "cuheadroom", "links", key, layout.LIBRARY_NAME)
-    if os.path.isabs(link) and not UNSAFE.search(link):
+    if os.path.isabs(link) and will_do(link):
         # Many ranks may do this at once, so judge by the outcome alone.
         with contextlib.suppress(OSError):
             os.makedirs(os.path.dirname(link), mode=0o700, exist_ok=True)
             os.symlink(library, link)
         if os.path.realpath(link) == os.path.realpath(library):
             return link
+    cause = (
+        f"LD_PRELOAD cannot hold {library}, since the loader splits paths at spaces and colons"
+        if UNSAFE.search(library)
+        else f"{library} has characters that cannot be printed"
+    )
     raise Error(
-        f"LD_PRELOAD cannot hold {printable(library)}, since the loader splits paths at spaces "
-        f"and colons, and a link to it under {printable(cache)} cannot be used. Install elsewhere, "
-        "or set XDG_CACHE_HOME to a writable directory with neither in its path."
+        f"{cause}, and a link to it under {cache} cannot be used. Install elsewhere, "
+        "or set XDG_CACHE_HOME to a writable directory with none of those in its path."
     )

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import pwd
-import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import ctl
-from .terminal import printable
+from .escapes import complain
 
 
 class Process(NamedTuple):
-    """One process on one card. Its owner chose the text and the figures, so neither is trusted."""
+    """One process on one card. Its owner chose the text and the figures, so neither is trusted.
+
+    In the text, each byte that is not UTF-8 is a surrogate, as in a file's name.
+    """
 
     card: str
     user: str
@@ -51,23 +53,24 @@ def _user_name(uid: int) -> str:
         return str(uid)
 
 
+def _process(row: dict[str, Any], user: str) -> Process:
+    for name in "job", "command":
+        row[name] = bytes.fromhex(row.pop(f"{name}_hex")).decode(errors="surrogateescape")
+    return Process(**{**row, "user": user, "limit": row["limit"] or None})
+
+
 def read() -> list[Process]:
     """By card, user and job. What had to be left out is reported on stderr."""
     for variable, message in ctl.configuration().problems:
         if variable == "CUHEADROOM_STATE":
-            print(f"cuheadroom: {message} The default applies.", file=sys.stderr)
+            complain(f"{message} The default applies.")
     answer = ctl.ask("ps")
     for problem in answer["problems"]:
-        user = printable(_user_name(problem["uid"]))
-        print(
-            f"cuheadroom: processes of {user} may be missing: "
-            f"cannot use their state directory: {problem['message']}",
-            file=sys.stderr,
+        complain(
+            f"processes of {_user_name(problem['uid'])} may be missing: "
+            f"cannot use their state directory: {problem['message']}"
         )
     names = {uid: _user_name(uid) for uid in {row["uid"] for row in answer["processes"]}}
     # A file that is renamed while its directory is being read can be seen twice.
     rows = {(row["uid"], row["card"], row["slot"]): row for row in answer["processes"]}
-    return sorted(
-        Process(**{**row, "user": names[row["uid"]], "limit": row["limit"] or None})
-        for row in rows.values()
-    )
+    return sorted(_process(row, names[row["uid"]]) for row in rows.values())

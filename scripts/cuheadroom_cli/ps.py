@@ -8,8 +8,10 @@ from __future__ import annotations
 import argparse
 import itertools
 import json
+import re
 
 from . import processes
+from .escapes import distinct, say
 from .processes import FIGURES, Figure, Process
 from .terminal import format_size, format_table
 
@@ -17,6 +19,8 @@ from .terminal import format_size, format_table
 JSON_VERSION = 1
 
 NAMES = ("user", "job", "pid", "command")
+
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,21 +37,32 @@ def cell(process: Process, figure: Figure) -> str:
 def table(listed: list[Process]) -> str:
     heading = [*NAMES, *(figure.field for figure in FIGURES)]
     rows = [
-        [*(str(getattr(process, name)) for name in NAMES), *(cell(process, f) for f in FIGURES)]
+        [
+            *(distinct(str(getattr(process, name))) for name in NAMES),
+            *(cell(process, f) for f in FIGURES),
+        ]
         for process in listed
     ]
     numbers = {NAMES.index("pid"), *range(len(NAMES), len(heading))}
     return format_table([[name.upper() for name in heading], *rows], right=numbers)
 
 
+def fields(process: Process) -> dict[str, object]:
+    """Many JSON readers refuse a surrogate, so a byte that is not UTF-8 becomes U+FFFD."""
+    return {
+        name: STRAY_BYTE.sub("\ufffd", value) if isinstance(value, str) else value
+        for name, value in process._asdict().items()
+    }
+
+
 def main(arguments: argparse.Namespace) -> int:
     listed = processes.read()
     if arguments.json:
-        rows = [process._asdict() for process in listed]
-        print(json.dumps({"version": JSON_VERSION, "processes": rows}, indent=2))
+        rows = [fields(process) for process in listed]
+        say(json.dumps({"version": JSON_VERSION, "processes": rows}, indent=2))
     elif listed:
         cards = itertools.groupby(listed, lambda process: process.card)
-        print("\n\n".join(f"{card}\n{table(list(on_card))}" for card, on_card in cards))
+        say("\n\n".join(f"{card}\n{table(list(on_card))}" for card, on_card in cards))
     else:
-        print("No process is using a card under cuheadroom.")
+        say("No process is using a card under cuheadroom.")
     return 0

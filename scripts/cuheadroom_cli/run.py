@@ -14,7 +14,7 @@ import signal
 from typing import NoReturn
 
 from . import Error, ctl, preload
-from .terminal import printable
+from .escapes import complain
 
 # As in a shell.
 USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
@@ -76,11 +76,13 @@ def check_options(variables: dict[str, str]) -> None:
     """Refuses a bad option. A bad variable is the library's to report, and does not stop a job."""
     problems = ctl.configuration(variables).problems if variables else []
     if problems:
-        lines = (
+        *others, last = (
             message.replace(variable, option_for(variable), 1) if variable else message
             for variable, message in problems
         )
-        raise Error("\ncuheadroom: ".join(lines), USAGE_ERROR)
+        for line in others:
+            complain(line)
+        raise Error(last, USAGE_ERROR)
 
 
 def copy_of_limit(options: dict[str, str]) -> dict[str, str]:
@@ -96,7 +98,7 @@ def why_not_found(name: str) -> str:
         return "its interpreter is missing"
     if os.path.isfile(name):
         start = "./" if os.access(name, os.X_OK) else "python " if name.endswith(".py") else "sh "
-        return f"not found on PATH. For the file here, write {start}{printable(name)}"
+        return f"not found on PATH. For the file here, write {start}{name}"
     if re.match(r"\w+=", name):
         return "not found. Set a variable before `cuheadroom`, or with `env`."
     if " " in name:
@@ -117,9 +119,9 @@ def execute(command: list[str], environment: dict[str, str]) -> NoReturn:
             # As shells and execvp(3) do, take a file with no #! line for a shell script.
             os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], environment)
     except FileNotFoundError:
-        raise Error(f"cannot run {printable(name)}: {why_not_found(name)}", NOT_FOUND) from None
+        raise Error(f"cannot run {name}: {why_not_found(name)}", NOT_FOUND) from None
     except OSError as error:
-        raise Error(f"cannot run {printable(name)}: {error.strerror}", CANNOT_RUN) from None
+        raise Error(f"cannot run {name}: {error.strerror}", CANNOT_RUN) from None
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -7,6 +7,8 @@ import shutil
 import textwrap
 from collections.abc import Container, Sequence
 
+from .escapes import printable
+
 MIB = 1 << 20
 GIB = 1 << 30
 
@@ -16,11 +18,6 @@ WIDEST = 100
 # The space in "414 MiB", and a stand-in for it at which no line is broken.
 BEFORE_UNIT = re.compile(r"(?<=\d) (?=[MG]iB)")
 NO_BREAK = "\N{NO-BREAK SPACE}"
-
-
-def printable(text: str) -> str:
-    """Someone else's text, with whatever could forge or hide output turned into escapes."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def format_size(size: int) -> str:
@@ -50,7 +47,7 @@ def format_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> s
 def wrap(text: str, first: str = "") -> str:
     """Fills the terminal's width, after `first` and then under it. Paths and sizes stay whole."""
     return textwrap.fill(
-        BEFORE_UNIT.sub(NO_BREAK, text),
+        BEFORE_UNIT.sub(NO_BREAK, printable(text)),
         width=min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST),
         initial_indent=first,
         subsequent_indent=" " * len(first),

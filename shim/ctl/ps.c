@@ -40,6 +40,16 @@ static void print_text(const char *key, const char *value)
     printf(", \"%s\": %s", key, json.data);
 }
 
+/* JSON has no way to write a byte that is not UTF-8, and two names may differ in only that. */
+static void print_name(const char *key, const char *value)
+{
+    print_text(key, value);
+    printf(", \"%s_hex\": \"", key);
+    for (; *value; value++)
+        printf("%02x", (unsigned char)*value);
+    fputs("\"", stdout);
+}
+
 static void print_number(const char *key, uint64_t value)
 {
     printf(", \"%s\": %" PRIu64, key, value);
@@ -55,9 +65,9 @@ static void print_process(unsigned slot, const struct record *record, void *cont
            listing->processes++ ? "," : "", listing->uid, uuid, uuid + 8, uuid + 12, uuid + 16,
            uuid + 20);
     print_number("slot", slot);
-    print_text("job", record->job);
+    print_name("job", record->job);
     print_number("pid", record->pid);
-    print_text("command", record->command);
+    print_name("command", record->command);
     print_number("live", record->live);
     print_number("pool", record->pool);
     print_number("reserve", record->held);

@@ -4,6 +4,7 @@
 /*
  * Prints {"processes": [...], "problems": [{"uid", "message"}...]} and returns the exit status.
  * A process has "uid", "card", "slot", "job", "pid", "command" and its figures; the first three
- * identify it. Root gets every user's, and anyone else their own. `state` may be empty.
+ * identify it. "job_hex" and "command_hex" are the exact bytes of those two. Root gets every
+ * user's, and anyone else their own. `state` may be empty.
  */
 int ps_print(const char *state);

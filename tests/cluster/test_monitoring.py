@@ -142,4 +142,5 @@ def test_the_node_exporter_serves_every_process_with_its_name_as_text(node, cuhe
     assert "cuheadroom_processes 5" in lines
     live = [line for line in lines if line.startswith("cuheadroom_live_bytes{")]
     assert [float(line.split()[-1]) for line in live if 'job_name="real"' in line] == [GIB]
-    assert sum('job_name="a\\"} 1\\nforged{x=\\"\\\\\ufffd\r\u2028"' in line for line in live) == 4
+    label = r'job_name="a\"} 1\\x0aforged{x=\"\\\\xff\\x0d\\xe2\\x80\\xa8"'
+    assert sum(label in line for line in live) == 4

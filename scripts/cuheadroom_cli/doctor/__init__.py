@@ -12,7 +12,8 @@ import os
 from collections.abc import Iterator
 
 from .. import Error, ctl, preload
-from ..terminal import printable, wrap
+from ..escapes import say
+from ..terminal import wrap
 from . import cards, hooks, libraries, setup
 from .finding import Finding, Status
 
@@ -60,6 +61,6 @@ def main(arguments: argparse.Namespace) -> int:
     for finding in examine():  # printed as they come, since a sick driver can take minutes
         findings.append(finding)
         heading = f"{finding.status.value:6}{finding.topic:10}"
-        print(wrap(printable(finding.text), heading), flush=True)
-    print("\n" + wrap(verdict(findings)))
+        say(wrap(finding.text, heading))
+    say("\n" + wrap(verdict(findings)))
     return int(any(finding.status is Status.FAIL for finding in findings))

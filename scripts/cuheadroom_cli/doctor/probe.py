@@ -26,7 +26,7 @@ class Failed(Exception):
 
 
 def tell(**facts: object) -> None:
-    print("\n" + json.dumps({"facts": facts}), flush=True)
+    print("\n" + json.dumps({"facts": facts}), flush=True)  # noqa: T201
 
 
 def mapped() -> list[str]:

@@ -13,7 +13,7 @@ import sys
 from pathlib import Path
 
 from .. import Error
-from ..terminal import printable, wrap
+from ..escapes import complain, printable, say
 from . import page, text
 from .reader import read
 
@@ -50,10 +50,8 @@ def mention_siblings(file: str, shown: list[str]) -> None:
     others = [path for path in siblings(file) if path not in asked_for]
     if others:
         count = "another report" if len(others) == 1 else f"{len(others)} more reports"
-        note = f"later runs or other processes left {count} beside {printable(file)}. "
-        sys.stdout.flush()
-        print(
-            wrap(f"cuheadroom: {note}The newest is {printable(str(others[-1]))}"), file=sys.stderr
+        complain(
+            f"later runs or other processes left {count} beside {file}. The newest is {others[-1]}"
         )
 
 
@@ -66,9 +64,9 @@ def save_page(html: str, name: str) -> None:
         with path.open("rb") as old:
             start = old.read(len(page.DOCTYPE))
         if start and start.lower() != page.DOCTYPE.encode():
-            raise Error(f"{printable(name)} exists and is not a page. Give --html another name.")
+            raise Error(f"{name} exists and is not a page. Give --html another name.")
     path.write_bytes(html.encode())
-    print(f"Wrote {printable(name)}")
+    say(f"Wrote {printable(name)}")
 
 
 def page_name(file: str) -> str:
@@ -86,7 +84,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     reports = [read(file) for file in files]
     if html is None:
-        print("\n\n\n".join(map(text.render, reports)))
+        say("\n\n\n".join(map(text.render, reports)))
     else:
         for file, report in zip(files, reports):
             save_page(page.render(report), html or page_name(file))

@@ -8,7 +8,6 @@ import sys
 from typing import TypeVar
 
 from .. import Error
-from ..terminal import printable
 from .model import Card, Event, Failure, Growth, Report, Sample, Usage
 
 FORMAT = "cuheadroom-report"
@@ -175,11 +174,11 @@ def parse(data: bytes, name: str) -> Report:
             )
         return parse_report(fields)
     except Damage as damage:
-        raise Error(f"{name} is damaged: {printable(str(damage))}.") from None
+        raise Error(f"{name} is damaged: {damage}.") from None
 
 
 def read(file: str) -> Report:
     if file == "-":
         return parse(sys.stdin.buffer.read(LARGEST_FILE + 1), "standard input")
     with open(file, "rb") as stream:
-        return parse(stream.read(LARGEST_FILE + 1), printable(file))
+        return parse(stream.read(LARGEST_FILE + 1), file)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import time
 from typing import NamedTuple
 
-from ..terminal import format_size, printable
+from ..escapes import printable
+from ..terminal import format_size
 from .model import Card, Event, Failure, Report, Usage
 
 
