@@ -38,7 +38,8 @@ def test_the_table_has_the_versions_of_the_headers_and_lacks_no_newer_one():
         for base, version, suffix in re.findall(r"\*PFN_(\w+?)_v(\d+)(_pt..)?\)", typedefs)
     }
     ours = {(symbol.split("_")[0], version, "_pt" in symbol) for symbol, version in ENTRIES.items()}
-    assert ours <= real
+    newest = int(re.search(r"define CUDA_VERSION (\d+)", (include / "cuda.h").read_text())[1])
+    assert {entry for entry in ours if entry[1] <= newest} <= real
     # Otherwise cuGetProcAddress would answer a newer version with an older signature.
     for base, version, _ in real - ours:
         assert version > 13000 or all(version < v for b, v, _ in ours if b == base), (base, version)

@@ -57,6 +57,17 @@ static inline CUstream new_stream(void)
     return stream;
 }
 
+static inline CUgreenCtx new_green(void)
+{
+    CUdevResource processors;
+    CUdevResourceDesc resources;
+    CUgreenCtx green;
+    OK(cuDeviceGetDevResource(0, &processors, CU_DEV_RESOURCE_TYPE_SM));
+    OK(cuDevResourceGenerateDesc(&resources, &processors, 1));
+    OK(cuGreenCtxCreate(&green, resources, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+    return green;
+}
+
 static inline uint32_t word_at(CUdeviceptr address)
 {
     uint32_t word;
