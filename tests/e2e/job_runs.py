@@ -1,4 +1,4 @@
-"""Running the programs of tests/fixtures/jobs without the shim, and under it in each of the pool's modes."""
+"""Running the test jobs without the shim, and under it in each of the pool's modes."""
 
 import re
 
@@ -14,8 +14,12 @@ in_every_mode = pytest.mark.parametrize("mode", MODES.values(), ids=MODES)
 LOW = {"context": 270, "cublas": 94, "cudnn": 84, "handle": 8, "convolution": 150, "nccl": 540}
 HIGH = {"context": 640, "cublas": 316, "cudnn": 264, "handle": 10, "convolution": 500, "nccl": 690}
 
-# A step that makes the job look like PyTorch, whose allocator is known to retry.
+# After one of these steps, the job's memory calls come from a library named as that framework's is.
 AS_PYTORCH = f"dlopen={JOBS / 'libc10_cuda.so'}"
+AS_XLA = f"dlopen={JOBS / 'xla_cuda_plugin.so'}"
+AS_CUPY = f"dlopen={JOBS / 'cupy_backends/cuda/api/runtime.cpython-312-x86_64-linux-gnu.so'}"
+# This one loads PyTorch's library and makes no call through it.
+IMPORT_TORCH = f"import={JOBS / 'libc10_cuda.so'}"
 
 CUDNN_ERROR = "CUDNN_STATUS_INTERNAL_ERROR"
 CREATE_FAILED = f"cudnnCreate failed: {CUDNN_ERROR}"

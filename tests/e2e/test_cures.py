@@ -88,7 +88,7 @@ def test_cache_is_cured_with_cudnn_8(machine, tmp_path):
 
 @pytest.mark.parametrize("version", [10010, 10020, 11020])
 def test_cache_is_cured_on_a_driver_from_before_cugetprocaddress(machine, version):
-    job = steps("driver fill stack=100M kernel=100M launch=cuLaunchKernel", "steps-dlopen")
+    job = steps("driver fill hidden=100M kernel=100M launch=cuLaunchKernel", "steps-dlopen")
     assert_cured(machine(**LOW, version=version), job, "CUDA_ERROR_OUT_OF_MEMORY")
 
 
@@ -150,7 +150,7 @@ def test_first_launch_of_700_mib_runs_once_and_leaves_no_error(machine, program,
 )
 def test_allocation_of_250_mib_that_no_hook_sees_finds_room(machine, filling):
     error = "cuCtxSetLimit failed: CUDA_ERROR_OUT_OF_MEMORY"
-    assert_cured(machine(cards=16384), steps(f"{filling} stack=250M"), error)
+    assert_cured(machine(cards=16384), steps(f"{filling} hidden=250M"), error)
 
 
 def test_a_preallocator_gets_its_scraps_after_handles_used_up_its_margin(machine):

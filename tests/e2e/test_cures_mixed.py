@@ -24,7 +24,7 @@ MOVES = [
     "capture instantiate",
     "thread:churn=2M",
 ]
-HIDDEN = "stack=250M"
+HIDDEN = "hidden=250M"
 # A stream-ordered pool grows up to what is held, so it leaves nothing for a need that no hook sees.
 ENDINGS = [
     *(
