@@ -1,0 +1,21 @@
+/* Running a function of reclaim.py on a thread of the shim's, while the caller waits.
+ *
+ * The caller may hold any of the job's locks, so it never enters Python itself, and it can always
+ * give up. The thread lasts for one call, takes no signal, and is joined by nobody. */
+#pragma once
+
+#include <cuda.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct python_call {
+    const char *function;  /* a string constant; the function takes nothing and returns an int */
+    CUdevice device;       /* whose primary context is made current; without one, nothing runs */
+    uint64_t wait_for;     /* a bit for each card whose pending work must end first */
+    bool (*may_run)(void); /* asked before each step; must not block */
+};
+
+/* Whether the function ran and returned by the deadline, which is a time of clock_ms(). A call that
+ * is given up on takes no further step. Threads that want the same function on the same card at the
+ * same time share one call. */
+bool python_call(const struct python_call *call, uint64_t deadline_ms, long long *result);
