@@ -1,7 +1,7 @@
 """cuda-bindings, CuPy, JAX and TensorFlow."""
 
 import pytest
-from clients import CUDNN_ERROR, job
+from clients import CUBLAS_ERROR, CUDNN_ERROR, job
 
 from harness import GIB
 
@@ -12,7 +12,7 @@ def test_cuda_bindings_get_a_handle_on_a_card_they_filled(machine, allocator):
 
 
 def test_cupy_multiplies_while_its_pool_holds_the_card(machine):
-    machine().assert_cured(job("cupy_matmul"), "CUBLAS_STATUS_ALLOC_FAILED")
+    machine().assert_cured(job("cupy_matmul"), CUBLAS_ERROR)
 
 
 @pytest.mark.parametrize(("card", "fraction"), [(16384, 0.97), (8192, 0.95)])
@@ -36,5 +36,5 @@ def test_tensorflow_gets_its_handles_after_a_neighbour_took_its_margin(machine, 
     card.neighbour(leave=0)
     result = process.wait()
     assert result.ok == shim, result
-    assert ("CUBLAS_STATUS_ALLOC_FAILED" in result.stderr) != shim, result
+    assert (CUBLAS_ERROR in result.stderr) != shim, result
     assert not result.messages, result

@@ -5,16 +5,19 @@ import json
 import re
 
 import pytest
-from clients import CUDNN_ERROR, HERE, job, simulated
+from clients import (
+    ALLOCATORS,
+    COSTS,
+    CUBLAS_ERROR,
+    CUDNN_ERROR,
+    HERE,
+    assert_trained,
+    job,
+    simulated,
+)
 
 from harness import GIB, MIB
 
-ALLOCATORS = {
-    "default": {},
-    "expandable": {"PYTORCH_ALLOC_CONF": "expandable_segments:True"},
-    "async": {"PYTORCH_ALLOC_CONF": "backend:cudaMallocAsync"},
-    "no-cache": {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1},
-}
 # A driver call that shows that the allocator named is the one at work.
 SIGNATURES = {
     "default": "cuMemAlloc",
@@ -22,15 +25,8 @@ SIGNATURES = {
     "async": "cuMemAllocAsync",
     "no-cache": "cuMemFree",
 }
-# The network is tiny, and so is the workspace that cuDNN asks PyTorch for.
-COSTS = {"workspace": 4}
 # The dearest context and later handles that users report, and a middling first convolution.
 DEAR = {**COSTS, "context": 640, "convolution": 300, "handle": 10}
-
-
-def assert_trained(result):
-    assert result.stdout.count("step ") == 3, result
-    assert result.stdout.endswith("finished\n"), result
 
 
 @pytest.mark.parametrize("scenario", ["cached", "refilled"])
@@ -40,7 +36,7 @@ def test_a_job_whose_cache_holds_the_card_trains(machine, scenario):
 
 def test_the_backward_thread_gets_its_own_handles_on_a_full_card(machine):
     command = job("torch_cnn", "backward")
-    assert_trained(machine(**COSTS).assert_cured(command, "CUBLAS_STATUS_ALLOC_FAILED"))
+    assert_trained(machine(**COSTS).assert_cured(command, CUBLAS_ERROR))
 
 
 @pytest.mark.parametrize(

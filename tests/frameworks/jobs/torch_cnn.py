@@ -13,7 +13,10 @@ ROOM = 48 * MIB
 
 
 def tensor(size):
-    return torch.empty(size, dtype=torch.uint8, device="cuda")
+    made = torch.empty(size, dtype=torch.uint8, device="cuda")
+    if size and not made.data_ptr():  # PyTorch does not check what a pluggable allocator returns
+        raise RuntimeError("out of memory")
+    return made
 
 
 def take_all():
@@ -24,6 +27,12 @@ def take_all():
             while True:
                 tensors.append(tensor(size))
     return tensors
+
+
+def multiply():
+    """The first product makes a cuBLAS handle."""
+    square = torch.ones(64, 64, device="cuda")
+    torch.mm(square, square)
 
 
 def room_for_a_step():
@@ -52,19 +61,22 @@ class Training:
         self.images = torch.randn(8, 3, 32, 32).cuda()
         self.labels = torch.randint(10, (8,)).cuda()
 
-    def run(self, before_forward=None, before_backward=None):
+    def step(self, before_forward=None, before_backward=None):
+        if before_forward:
+            before_forward()
+        loss = nn.functional.cross_entropy(self.model(self.images), self.labels)
+        if before_backward:
+            before_backward()
+        loss.backward()
+        with torch.no_grad():
+            for parameter in self.model.parameters():
+                parameter.sub_(parameter.grad, alpha=0.01)
+                parameter.grad = None
+        return loss.item()
+
+    def run(self, **hooks):
         for step in range(1, STEPS + 1):
-            if before_forward:
-                before_forward()
-            loss = nn.functional.cross_entropy(self.model(self.images), self.labels)
-            if before_backward:
-                before_backward()
-            loss.backward()
-            with torch.no_grad():
-                for parameter in self.model.parameters():
-                    parameter.sub_(parameter.grad, alpha=0.01)
-                    parameter.grad = None
-            print(f"step {step} of {STEPS}: loss {loss.item():.3f}", flush=True)
+            print(f"step {step} of {STEPS}: loss {self.step(**hooks):.3f}", flush=True)
 
 
 def roomy():
@@ -97,14 +109,31 @@ def refilled():
     training = Training()
     fill_cache()
     torch.cuda.empty_cache()
-    square = torch.ones(64, 64, device="cuda")
-    torch.mm(square, square)
+    multiply()
     fill_cache()
     training.run()
 
 
+def late():
+    """Makes a cuBLAS handle, and is then greedy before it first needs cuDNN."""
+    multiply()
+    greedy()
+
+
+def pooled():
+    """Makes a cuBLAS handle, then trains inside use_mem_pool, whose cache holds the card."""
+    training = Training()
+    multiply()
+    room = room_for_a_step()  # for the backward thread, which is outside the pool
+    with torch.cuda.use_mem_pool(torch.cuda.MemPool()):
+        fill_cache()
+        del room
+        training.run()
+
+
 def main():
-    scenarios = {job.__name__: job for job in (roomy, cached, backward, greedy, refilled)}
+    jobs = (roomy, cached, backward, greedy, refilled, late, pooled)
+    scenarios = {job.__name__: job for job in jobs}
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog="\n".join(f"{name:10}{job.__doc__}" for name, job in scenarios.items()),
