@@ -68,10 +68,18 @@ $(STACK)/lib/libcudnn_graph.so.9: $(BUILD)/sim/libcudnn_graph.so.9 $(STACK)/inst
 $(STACK)/lib/audit.so: tests/frameworks/stack/audit.c $(STACK)/installed
 	$(call brief,CC,$<)$(CC) $(filter-out $(SANITIZE),$(ALL_CFLAGS)) -fPIC -shared $< -o $@ -ldl
 
-.PHONY: frameworks test-frameworks FORCE_INSTALL
+$(STACK)/plain_allocator.so: $(STACK)/obj/tests/frameworks/jobs/plain_allocator.c.o $(STACK)/lib/libcudart.so.12
+	$(call brief,LINK,$@)$(CC) -shared $^ -o $@ $(ALL_LDFLAGS)
+
+WITH_FRAMEWORKS = TEST_BUILD='$(abspath $(BUILD))' tests/frameworks/simulated
+
+.PHONY: frameworks test-frameworks costs FORCE_INSTALL
 .SECONDARY: $(STACK_LIBRARIES:$(STACK)/lib/%=$(STACK)/stubs/%.names)
 
 frameworks: sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(STACK)/lib/audit.so ## Set up PyTorch and the other frameworks for tests/frameworks/simulated
 
-test-frameworks: all frameworks $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
+test-frameworks: all frameworks $(BUILD)/jobs/steps $(STACK)/plain_allocator.so $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
 	$(PYTEST) -n 2 tests/frameworks
+
+costs: $(LIBRARY) frameworks $(BUILD)/jobs/steps ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
+	@TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/fixtures $(PYTHON) -B tests/frameworks/costs.py $(COSTS_FLAGS)
