@@ -1,11 +1,12 @@
 """`make demo`. The machine's simulated card plays the part of a real one."""
 
 import re
+import sys
 
 import pytest
 from job_runs import CUDNN_ERROR
 
-from harness import BUILD, ROOT
+from harness import BUILD, JOBS, LIBRARY, ROOT
 
 pytestmark = pytest.mark.plain_build  # the scripts set LD_PRELOAD themselves
 
@@ -56,3 +57,18 @@ def test_gpu_check_leaves_a_gpu_in_use_alone(machine):
     result = gpu.run([ROOT / "tests/gpu/check"], shim=False, env={"BUILD": BUILD})
     assert result.returncode == 2 and "FORCE=1" in result.stderr, result
     assert gpu.card()["peak"] == before
+
+
+def test_gpu_check_says_why_it_skips_the_rows_that_need_pytorch(machine, tmp_path):
+    (tmp_path / "gpu").mkdir()
+    for path in (LIBRARY, BUILD / "gpu/probe", JOBS / "steps"):
+        (tmp_path / ("" if path == LIBRARY else "gpu") / path.name).symlink_to(path)
+    command = [ROOT / "tests/gpu/check", ROOT / "tests/gpu/pytorch-rows"]
+    # The tests' own Python has no PyTorch.
+    result = machine().run(command, shim=False, env={"BUILD": tmp_path, "PYTHON": sys.executable})
+    assert result.ok, result
+    rows = [line for line in result.stdout.splitlines() if line.startswith("  ")]
+    assert rows, result
+    assert all(re.fullmatch(r"  n/a .* skipped: no PyTorch with CUDA.*", row) for row in rows), (
+        result
+    )

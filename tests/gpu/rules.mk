@@ -44,6 +44,10 @@ $(GPU)/steps-dlopen: $(JOB_STEPS_DLOPEN) $(JOB_COMMON_DLOPEN)
 $(GPU)/probe: $(BUILD)/obj-dlopen/tests/gpu/probe.c.o $(JOB_COMMON_DLOPEN)
 	$(call link_job,)
 
+# The jobs' kernels, for a Python job to launch.
+$(GPU)/libwork.so: $(BUILD)/obj-dlopen/tests/fixtures/jobs/common/work.c.o $(JOB_COMMON_DLOPEN)
+	$(call link_job,-shared)
+
 $(GPU_TIMINGS): $(GPU)/timing-%: $(BUILD)/obj/tests/bench/card.c.o \
                                  $(BUILD)/obj/tests/bench/allocators/%.c.o gpu-toolkit
 	$(call link_job,$(GPU_PATHS) -lcudart)
@@ -55,9 +59,9 @@ $(GPU)/timing-cub: $(BUILD)/obj/tests/bench/card.c.o gpu-toolkit
 	    tests/bench/allocators/cub.cpp $< -o $@ $(ALL_LDFLAGS) $(GPU_PATHS) -lcudart >$@.log 2>&1 || true
 
 GPU_PROGRAMS := $(LIBRARY) $(GPU_LINKED) $(GPU_STATIC) $(GPU_TIMINGS) \
-                $(addprefix $(GPU)/,steps-dlopen probe timing-cub)
+                $(addprefix $(GPU)/,steps-dlopen probe timing-cub libwork.so)
 
-.PHONY: demo gpu-toolkit gpu-check gpu-check-simulated
+.PHONY: demo gpu-toolkit gpu-check gpu-check-simulated gpu-check-simulated-pytorch
 
 demo: $(LIBRARY) $(BUILD)/jobs/steps-dlopen $(GPU)/probe sim ## Show a job fail, then its cure: on the GPU, or else on the simulator
 	@echo; $(GPU_SCRIPT) tests/gpu/demo
@@ -69,14 +73,21 @@ gpu-toolkit:
 gpu-check: $(GPU_PROGRAMS) ## Verify cuheadroom on a real card, in under 8 minutes; FORCE=1 if it is in use
 	@echo; $(GPU_SCRIPT) tests/gpu/check
 
-# NVIDIA's static runtime cannot start on a stand-in driver, so the stand-in's replaces it. The
-# costs make every cure fail without the shim, which STRICT requires.
+# The costs make every cure fail without the shim, which STRICT requires.
+define check_on_simulator
+@rm -f $(GPU)/cards
+@echo; echo 'On the SIMULATOR: this tests gpu-check itself, and says nothing of a real card.'
+@LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' CUSIM_STATE='$(abspath $(GPU))/cards' \
+    CUSIM_CARDS=16384,16384 CUSIM_GRAPH=16 STRICT=1 $(GPU_SCRIPT) $1
+endef
+
+# NVIDIA's static runtime cannot start on a stand-in driver, so the stand-in's replaces it.
 gpu-check-simulated: $(GPU_PROGRAMS) sim $(BUILD)/jobs/steps-static $(BUILD)/jobs/facts-static ## Build gpu-check against the real toolkit, and run it on the simulator
 	@cp $(GPU_STATIC:$(GPU)/%=$(BUILD)/jobs/%) $(GPU)
-	@rm -f $(GPU)/cards
-	@echo; echo 'On the SIMULATOR: this tests gpu-check itself, and says nothing of a real card.'
-	@LD_LIBRARY_PATH='$(abspath $(BUILD))/sim' CUSIM_STATE='$(abspath $(GPU))/cards' \
-	    CUSIM_CARDS=16384,16384 CUSIM_GRAPH=16 STRICT=1 $(GPU_SCRIPT) tests/gpu/check
+	$(call check_on_simulator,tests/gpu/check tests/gpu/rows)
+
+gpu-check-simulated-pytorch: $(LIBRARY) $(addprefix $(GPU)/,steps probe libwork.so) frameworks ## Run gpu-check's PyTorch rows on the simulator (10 GB in CACHE)
+	$(call check_on_simulator,CUSIM_WORKSPACE=4 PYTHON=python $(WITH_FRAMEWORKS) tests/gpu/check tests/gpu/pytorch-rows)
 
 $(BUILD)/jobs/facts-static: $(GPU_FACTS) $(JOB_COMMON) $(BUILD)/sim/libcudart_static.a $(JOB_SIM)
 	$(call link_job,$(JOB_SIM_FLAGS))
