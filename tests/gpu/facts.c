@@ -1,6 +1,5 @@
 /* What the design assumes of a real driver. tests/gpu/rows says which run under the shim. */
 #include "tests/fixtures/jobs/common/card.h"
-#include "tests/fixtures/jobs/common/kernels.h"
 #include "tests/fixtures/jobs/common/libraries.h"
 #include "tests/fixtures/jobs/common/memory.h"
 #include "tests/fixtures/jobs/common/scenario.h"
@@ -99,51 +98,6 @@ SCENARIO(proc_address_is_steady, "cuGetProcAddress gives the same pointer for th
     scenario_remark("cuMemAlloc is %s exported function", exported ? "the" : "not the");
 }
 
-/* Fills the card, all but a block that is returned for the caller to free. */
-static void *fill_with_a_way_out(void)
-{
-    void *way_out = memory_get(2 * BLOCK);
-    memory_fill(memory_way_named("malloc"), MEMORY_GRANULE);
-    return way_out;
-}
-
-SCENARIO(failed_launch_can_be_repeated, "a launch that failed for memory then runs exactly once")
-{
-    card_use(0);
-    uint32_t *counter = work_pinned(sizeof *counter);
-    CUfunction hungry = work_load_hungry(BLOCK + BLOCK / 2);
-    void *way_out = fill_with_a_way_out();
-    EXPECT(work_try_launch(hungry, NULL, (void *[]){&counter}) == CUDA_ERROR_OUT_OF_MEMORY);
-    RUNTIME(cudaFree, way_out);
-    EXPECT(work_try_launch(hungry, NULL, (void *[]){&counter}) == CUDA_SUCCESS);
-    DRIVER(cuCtxSynchronize);
-    EXPECT(*counter == 1);
-}
-
-SCENARIO(failed_load_can_be_repeated, "a module load that failed for memory can be repeated")
-{
-    char ptx[KERNELS_TEXT_SIZE];
-    CUmodule module = NULL;
-    CUdeviceptr ballast = 0;
-    struct work work = {0};
-    card_use(0);
-    uint32_t *counter = work_pinned(sizeof *counter);
-    void *way_out = fill_with_a_way_out();
-
-    /* With lazy loading it may be the getter that fails, and then that is what is repeated. */
-    bool loaded = DRIVER_GRANTS(cuModuleLoadData, &module, kernels_heavy(ptx, BLOCK));
-    EXPECT(!loaded || !DRIVER_GRANTS(cuModuleGetGlobal, &ballast, NULL, module, "ballast"));
-    scenario_remark("the %s failed", loaded ? "getter" : "load");
-    RUNTIME(cudaFree, way_out);
-    if (!loaded)
-        DRIVER(cuModuleLoadData, &module, ptx);
-    DRIVER(cuModuleGetGlobal, &ballast, NULL, module, "ballast");
-    DRIVER(cuModuleGetFunction, &work.increment, module, "increment");
-    work_increment(&work, NULL, counter);
-    DRIVER(cuCtxSynchronize);
-    EXPECT(*counter == 1);
-}
-
 SCENARIO(real_free_waits, "a real free waits for the device at every size")
 {
     enum { PENDING_MS = 50 };
@@ -209,4 +163,45 @@ SCENARIO(graph_on_pooled_blocks, "a captured graph works on pooled blocks")
         memory_churn(BLOCK);
         EXPECT(work_read(counter) == runs);
     }
+}
+
+/* What the shim asks of the driver while a capture goes on, without relaxing the thread's mode. */
+static void *query_in_context(void *context)
+{
+    size_t free = 0, total = 0;
+    CUcontext popped = NULL;
+    DRIVER(cuCtxPushCurrent, context);
+    DRIVER(cuMemGetInfo, &free, &total);
+#if CUDA_VERSION >= 12000
+    unsigned long long id = 0;
+    DRIVER(cuCtxGetId, NULL, &id);
+#else
+    scenario_remark("this toolkit has no cuCtxGetId");
+#endif
+    DRIVER(cuCtxPopCurrent, &popped);
+    return NULL;
+}
+
+SCENARIO(queries_spare_a_capture, "queries and pushing a context are legal in a global capture")
+{
+    card_use(0);
+    struct work work = work_prepare();
+    CUstream stream = work_stream();
+    uint32_t *counter = work_pinned(sizeof *counter);
+    CUcontext context = NULL;
+    CUgraph graph = NULL;
+    CUgraphExec executable = NULL;
+    DRIVER(cuCtxGetCurrent, &context);
+
+    DRIVER(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    work_increment(&work, stream, counter);
+    query_in_context(context);
+    job_join(job_thread(query_in_context, context));
+    work_increment(&work, stream, counter);
+    DRIVER(cuStreamEndCapture, stream, &graph);
+
+    DRIVER(cuGraphInstantiateWithFlags, &executable, graph, 0);
+    DRIVER(cuGraphLaunch, executable, stream);
+    DRIVER(cuStreamSynchronize, stream);
+    EXPECT(*counter == 2);
 }

@@ -22,7 +22,7 @@ GPU_FLAGS = $(GPU_PATHS) $(if $(call gpu_links,$(JOB_LIBRARIES)),$(JOB_LIBRARIES
 gpu_program = $(call link_job,$(if $(call gpu_links,$(JOB_LIBRARIES)),,$(GPU_LATE)) \
                 $(JOB_COMMON) $1 $(GPU_FLAGS))
 
-GPU_FACTS := $(BUILD)/obj/tests/gpu/facts.c.o
+GPU_FACTS := $(patsubst %,$(BUILD)/obj/tests/gpu/%.c.o,facts facts_full_card)
 GPU_LINKED := $(addprefix $(GPU)/,steps scenario facts)
 GPU_STATIC := $(addprefix $(GPU)/,steps-static facts-static)
 GPU_TIMINGS := $(addprefix $(GPU)/timing-,malloc async)
@@ -92,4 +92,4 @@ gpu-check-simulated-pytorch: $(LIBRARY) $(addprefix $(GPU)/,steps probe libwork.
 $(BUILD)/jobs/facts-static: $(GPU_FACTS) $(JOB_COMMON) $(BUILD)/sim/libcudart_static.a $(JOB_SIM)
 	$(call link_job,$(JOB_SIM_FLAGS))
 
-TEST_FIXTURES += $(GPU)/probe
+TEST_FIXTURES += $(GPU)/probe $(BUILD)/jobs/facts-static
