@@ -14,6 +14,8 @@ GIB = 1 << 30
 
 # Longer lines are hard to read, however wide the window.
 WIDEST = 100
+# An indent is repeated on every line, so a deep one would multiply the text.
+DEEPEST = 20
 
 # The space in "414 MiB", and a stand-in for it at which no line is broken.
 BEFORE_UNIT = re.compile(r"(?<=\d) (?=[MG]iB)")
@@ -32,9 +34,14 @@ def format_size(size: int) -> str:
 
 
 def format_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:
-    """Aligned columns of printable cells; those whose index is in `right` align to the right."""
+    """Aligned columns of printable cells; those whose index is in `right` align to the right.
+
+    A cell wider than a line overflows its own row, or one long name would pad all the others.
+    """
     cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells)]
+    widths = [
+        max((len(c) for c in column if len(c) <= WIDEST), default=0) for column in zip(*cells)
+    ]
     return "\n".join(
         "  ".join(
             cell.rjust(widths[i]) if i in right else cell.ljust(widths[i])
@@ -50,7 +57,7 @@ def wrap(text: str, first: str = "") -> str:
         BEFORE_UNIT.sub(NO_BREAK, printable(text)),
         width=min(shutil.get_terminal_size((WIDEST, 0)).columns, WIDEST),
         initial_indent=first,
-        subsequent_indent=" " * len(first),
+        subsequent_indent=" " * min(len(first), DEEPEST),
         break_long_words=False,
         break_on_hyphens=False,
     ).replace(NO_BREAK, " ")

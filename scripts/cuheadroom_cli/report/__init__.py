@@ -7,14 +7,13 @@ cuheadroom report memory.json --html   the same with the timeline, as memory.htm
 from __future__ import annotations
 
 import argparse
-import os
 import re
 import sys
 from pathlib import Path
 
 from .. import Error
-from ..escapes import complain, printable, say
-from . import page, text
+from ..escapes import printable, say
+from . import page, siblings, text
 from .reader import read
 
 # What `--html` holds when it is given no name.
@@ -31,28 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=BESIDE,
         help="write a self-contained page: beside FILE, or to PAGE; - for standard output",
     )
-
-
-def siblings(file: str) -> list[Path]:
-    """The reports of processes that asked for this name and found it taken, oldest first."""
-    path = Path(file)
-    tagged = re.compile(rf"{re.escape(path.stem)}\.(\d+|[0-9a-f]{{16}}){re.escape(path.suffix)}")
-    try:
-        found = [other for other in path.parent.iterdir() if tagged.fullmatch(other.name)]
-        return sorted(found, key=os.path.getmtime)
-    except OSError:
-        return []
-
-
-def mention_siblings(file: str, shown: list[str]) -> None:
-    """Someone who runs a job twice must not take the first run's report for the second's."""
-    asked_for = set(map(Path, shown))
-    others = [path for path in siblings(file) if path not in asked_for]
-    if others:
-        count = "another report" if len(others) == 1 else f"{len(others)} more reports"
-        complain(
-            f"later runs or other processes left {count} beside {file}. The newest is {others[-1]}"
-        )
 
 
 def save_page(html: str, name: str) -> None:
@@ -88,6 +65,5 @@ def main(arguments: argparse.Namespace) -> int:
     else:
         for file, report in zip(files, reports):
             save_page(page.render(report), html or page_name(file))
-    for file in files:
-        mention_siblings(file, files)
+    siblings.mention(files)
     return 0

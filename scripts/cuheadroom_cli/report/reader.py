@@ -8,6 +8,7 @@ import sys
 from typing import TypeVar
 
 from .. import Error
+from ..terminal import format_size
 from .model import Card, Event, Failure, Growth, Report, Sample, Usage
 
 FORMAT = "cuheadroom-report"
@@ -15,6 +16,8 @@ VERSION = 1
 
 # A card takes about 50 KiB. Something this large is a checkpoint or a log, named by mistake.
 LARGEST_FILE = 16 << 20
+# Reading a number takes time in the square of its length, and none of ours has over 20 digits.
+LONGEST_NUMBER = 100
 
 # What is left after the last whole token of a text that stops early.
 CUT_TOKEN = re.compile(r"[-\\\w]*\s*")
@@ -139,13 +142,19 @@ def foreign(name: str) -> Error:
     )
 
 
+def whole_number(digits: str) -> int:
+    if len(digits) > LONGEST_NUMBER:
+        raise ValueError
+    return int(digits)
+
+
 def decode(data: bytes, name: str) -> object:
     """JSON in any of its encodings: a file that came by way of Windows may be UTF-16."""
     text = data.decode(json.detect_encoding(data), errors="replace")
     if not text.strip():
         raise Error(f"{name} is empty. A job writes its report once it uses a GPU.")
     try:
-        return json.loads(text)
+        return json.loads(text, parse_int=whole_number)
     except json.JSONDecodeError as error:
         start = "".join(text.split(None, 8))
         signature = f'{{"format":"{FORMAT}"'
@@ -154,13 +163,14 @@ def decode(data: bytes, name: str) -> object:
         if error.msg.startswith("Unterminated") or CUT_TOKEN.fullmatch(text, error.pos):
             raise Error(f"{name} is truncated at line {error.lineno}. Copy it again.") from None
         raise Damage(f"line {error.lineno}, column {error.colno} is not JSON") from None
-    except (RecursionError, ValueError):  # nested too deeply, or a number of thousands of digits
+    except (RecursionError, ValueError):  # nested too deeply, or a number too long
         raise foreign(name) from None
 
 
 def parse(data: bytes, name: str) -> Report:
     if len(data) > LARGEST_FILE:
-        raise foreign(name)
+        largest = format_size(LARGEST_FILE)
+        raise Error(f"{name} is not a cuheadroom report: it is over {largest}, and no report is.")
     try:
         document = decode(data, name)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
