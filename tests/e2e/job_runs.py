@@ -39,13 +39,16 @@ def assert_passes_quietly(machine, command, settings):
 def assert_cured(machine, command, error, full_arena=True):
     """The job fails with `error` without the shim, and passes with it in every mode.
 
+    Returns the Result under the shim with no setting.
+
     `full_arena=False` is for a job that counts on memory which it was offered and did not take: an
     arena of 100% has taken that, and keeps it from other processes, contexts and libraries.
     """
-    machine.assert_cured(command, error)
+    result = machine.assert_cured(command, error)
     assert_passes_quietly(machine, command, MODES["small-arena"])
     if full_arena:
         assert_passes_quietly(machine, command, MODES["full-arena"])
+    return result
 
 
 def shown(result):
@@ -53,6 +56,22 @@ def shown(result):
     assert result.ok, result
     lines = [re.findall(r"(\w+)=(\d+)", line) for line in result.stdout.splitlines()]
     return [{name: int(value) / MIB for name, value in line} for line in lines if line]
+
+
+def kept(result):
+    """For each `idle` step, whether the pool kept its block."""
+    lines = result.stdout.splitlines()
+    return [line == "kept" for line in lines if line in ("kept", "not kept")]
+
+
+def transcript(result):
+    """A scenario's output without its remarks, which may differ from run to run."""
+    return [line for line in result.stdout.splitlines() if not line.startswith("# ")]
+
+
+def assert_premises_met(result):
+    """The scenario had the idle blocks and the held reserve that it is about."""
+    assert "# premise not met" not in result.stdout, result
 
 
 def paused(machine, text, **options):

@@ -1,9 +1,10 @@
 """Jobs that fill the card in the ways that frameworks do, and then need a library."""
 
 import pytest
-from job_runs import AS_PYTORCH, CREATE_FAILED, CUDNN_ERROR, HIGH, LOW, assert_cured, steps
+from job_runs import AS_PYTORCH, CREATE_FAILED, CUDNN_ERROR, HIGH, LOW, assert_cured, kept, steps
 
-from harness import SIM
+from harness import MIB, SIM
+from harness.telling import read_report
 
 DESKTOP = {"cards": 2048, "used": 270, "context": 60, "cublas": 20, "cudnn": 100, "convolution": 40}
 CUBLAS_FAILED = "cublasCreate_v2 failed: CUBLAS_STATUS_"
@@ -95,7 +96,12 @@ def test_cache_is_cured_on_a_driver_from_before_cugetprocaddress(machine, versio
 @pytest.mark.parametrize("first", ["", AS_PYTORCH], ids=["seen-to-retry", "known-to-retry"])
 @pytest.mark.parametrize("card", cards(LOW, 4, 16, 80))
 def test_cache_that_retries_leaves_room_for_its_first_handle(machine, card, first):
-    assert_cured(machine(**card), steps(f"{first} fill=insisting cudnn convolve"), CREATE_FAILED)
+    gpu, job = machine(**card), steps(f"{first} fill=insisting cudnn convolve")
+    assert_cured(gpu, job, CREATE_FAILED)
+    # The cache did grow into the reserve.
+    gpu.run(job, settings={"REPORT": "r.json"})
+    [figures] = read_report(gpu.directory / "r.json")["cards"]
+    assert figures["peak"] > figures["total"] - card["context"] * MIB - figures["reserve"]["size"]
 
 
 @on_large_cards
@@ -145,12 +151,13 @@ def test_first_launch_of_700_mib_runs_once_and_leaves_no_error(machine, program,
 
 @pytest.mark.parametrize(
     "filling",
-    ["fill", "malloc=free", "malloc=free-600M churn=600M show malloc=600M", "cudnn cublas fill"],
+    ["fill", "malloc=free", "malloc=free-600M idle=600M show malloc=600M", "cudnn cublas fill"],
     ids=["grown", "at-once", "from-the-pool", "after-handles"],
 )
 def test_allocation_of_250_mib_that_no_hook_sees_finds_room(machine, filling):
     error = "cuCtxSetLimit failed: CUDA_ERROR_OUT_OF_MEMORY"
-    assert_cured(machine(cards=16384), steps(f"{filling} hidden=250M"), error)
+    result = assert_cured(machine(cards=16384), steps(f"{filling} hidden=250M"), error)
+    assert kept(result) == [True] * filling.count("idle=")
 
 
 def test_a_preallocator_gets_its_scraps_after_handles_used_up_its_margin(machine):

@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from job_runs import AS_PYTORCH, LOW, MODES, assert_passes_quietly, steps
+from job_runs import AS_PYTORCH, LOW, MODES, assert_passes_quietly, kept, steps
 
 SEEDS = 25
 
@@ -13,9 +13,9 @@ MOVES = [
     "malloc=0.3free free",
     "malloc=free free",
     "malloc=4K",
-    "churn=0.4free",
-    "churn=0.4free show malloc=0.4free",
-    "churn=2M",
+    "idle=0.4free",
+    "idle=0.4free show malloc=0.4free",
+    "idle=2M",
     "churn=free",
     "fill free-all",
     "free-all",
@@ -46,5 +46,6 @@ def mixture(seed):
 @pytest.mark.parametrize("vmm", [1, 0])
 def test_any_history_leaves_room_for_the_driver_and_a_handle(machine, mode, vmm):
     gpu = machine(**LOW, vmm=vmm)
-    for seed in range(SEEDS):
-        assert_passes_quietly(gpu, steps(mixture(f"{mode} {vmm} {seed}")), MODES[mode])
+    jobs = [steps(mixture(f"{mode} {vmm} {seed}")) for seed in range(SEEDS)]
+    results = [assert_passes_quietly(gpu, job, MODES[mode]) for job in jobs]
+    assert any(any(kept(result)) for result in results), "no history had an idle block"

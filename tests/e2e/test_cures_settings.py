@@ -93,8 +93,8 @@ def test_loan_leaves_half_before_the_first_handle_and_a_quarter_after(machine, f
 
 
 def test_request_of_another_size_is_not_a_retry(machine):
-    result = machine().run(steps("ask=free+100M ask=last+2M ask=last-4M"))
-    assert result.stdout.split() == ["refused"] * 3, result
+    result = machine().run(steps("ask=free+100M ask=last+2M ask=last-4M ask=last"))
+    assert result.stdout.split() == ["refused"] * 3 + ["granted"], result
 
 
 def test_retry_counts_whatever_was_freed_or_granted_in_between(machine):

@@ -108,6 +108,7 @@ def test_the_reserve_is_computed_from_the_limit(host, settings, mib):
 
 def test_context_blocks_reserve_handles_and_plans_are_all_charged(host):
     job = paused(host, "malloc=1G cublas cudnn fft=64M", settings=LIMIT)
+    assert state.total(host, "reserve") > 0
     assert state.total(host, "charged") == pytest.approx(host.held_by(job), abs=2 * MIB)
 
 

@@ -14,7 +14,7 @@ def test_twenty_small_jobs_that_fit_with_a_fifth_to_spare_still_fit(machine, all
     host = machine(cards=[CARD], **costs)
     own = CARD * 4 // 5 // 20 - sum(costs.values()) - 1
     jobs = [paused(host, f"{allocator} malloc={own}M cublas cudnn convolve") for _ in range(20)]
-    assert state.total(host, "reserve") <= CARD * MIB // 8
+    assert 0 < state.total(host, "reserve") <= CARD * MIB // 8
     assert CARD * MIB - host.free() - state.total(host, "reserve") >= 0.79 * CARD * MIB
     for job in jobs:
         assert not job.wait().messages
@@ -41,6 +41,7 @@ def test_one_reserve_may_be_more_than_an_eighth(machine):
 def test_a_process_left_without_a_held_reserve_is_still_cured(machine):
     host = machine(cards=[8192])
     paused(host, "malloc=64M")
+    assert state.total(host, "reserve") == 8192 * MIB // 8, "one process holds all that a card may"
     host.assert_cured(steps("fill cudnn convolve"), "CUDNN_STATUS_INTERNAL_ERROR")
 
 

@@ -1,9 +1,9 @@
-"""Every scenario of tests/fixtures/jobs/scenarios passes without the shim and with it, printing the same."""
+"""Every scenario of the test jobs passes without the shim and with it, printing the same."""
 
 import re
 
 import pytest
-from job_runs import HIGH, LOW, MODES, assert_passes_quietly
+from job_runs import HIGH, LOW, MODES, assert_passes_quietly, assert_premises_met, transcript
 
 from harness import ROOT
 
@@ -34,10 +34,6 @@ def modes_for(name):
     return [settings for mode, settings in MODES.items() if mode not in LEFT_OUT.get(name, [])]
 
 
-def transcript(result):
-    return [line for line in result.stdout.splitlines() if not line.startswith("# ")]
-
-
 def start_all_ways(machine, name, **card):
     """Starts the scenario without the shim and in each mode, each on a machine of its own."""
     options = {"allow_violations": name == "forked_child_is_refused"}
@@ -56,6 +52,7 @@ def assert_same_all_ways(runs):
     for mode, result in results[1:]:
         assert result.ok and not result.messages, f"should pass quietly with {mode}:\n{result}"
         assert transcript(result) == transcript(without), mode
+    assert_premises_met(results[1][1])
     return results[1][1]
 
 
@@ -122,7 +119,16 @@ def test_job_that_needs_most_of_the_reserve_is_refused_only_once(machine, name, 
 
 
 def test_ipc_is_unharmed_when_idle_blocks_are_forced_on(machine):
-    assert_passes_quietly(machine(), ["scenario", "ipc_reads_the_right_bytes"], {"POOL": "on"})
+    job = ["scenario", "ipc_reads_the_right_bytes"]
+    assert_premises_met(assert_passes_quietly(machine(), job, {"POOL": "on"}))
+
+
+@pytest.mark.parametrize(
+    ("settings", "remark"), [({"POOL": "off"}, "no block of"), ({"RESERVE": 0}, "no reserve")]
+)
+def test_a_scenario_says_when_it_had_nothing_to_test(machine, settings, remark):
+    result = machine().run(["scenario", "reset_returns_everything"], settings=settings)
+    assert result.ok and f"# premise not met: {remark}" in result.stdout, result
 
 
 def test_arena_refuses_ipc_and_names_the_setting(machine):

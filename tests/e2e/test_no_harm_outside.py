@@ -1,9 +1,9 @@
 """What a job under the shim is shown, and what other processes see of it."""
 
 import pytest
-from job_runs import AS_PYTORCH, HIGH, LOW, in_every_mode, paused, shown, steps
+from job_runs import AS_PYTORCH, HIGH, LOW, in_every_mode, kept, paused, shown, steps
 
-from harness import MIB, wait_until
+from harness import MIB, state, wait_until
 
 CONTEXT = 300
 RESERVE = 1024
@@ -70,9 +70,12 @@ def test_small_job_has_its_whole_reserve_once_the_neighbour_leaves(machine):
 @pytest.mark.parametrize("vmm", [1, 0])
 def test_reset_returns_every_byte(machine, mode, vmm):
     gpu = machine(vmm=vmm)
-    job = paused(gpu, "cudnn convolve churn=8M malloc=1G churn=4K reset", settings=mode)
+    job = paused(gpu, "cudnn convolve malloc=1G wait idle=8M idle=4K reset", settings=mode)
+    assert state.total(gpu, "reserve") > 0
+    job.send()
+    job.expect("waiting")
     assert gpu.free() == 16384 * MIB
-    assert job.wait().ok
+    assert kept(job.wait()) == [True, True]
 
 
 @in_every_mode
@@ -93,10 +96,9 @@ def test_pytorch_emptying_its_cache_returns_the_memory_every_time(machine):
 
 def test_size_in_reuse_comes_back_while_the_job_makes_no_call(machine):
     gpu = machine()
-    job = paused(gpu, "churn=512M")
+    job = paused(gpu, "idle=512M")
     wait_until(lambda: gpu.held_by(job) == (CONTEXT + RESERVE) * MIB, "the idle block to go back")
-    # The pool served some of the requests, so there was an idle block to wait for.
-    assert job.wait().calls("cuMemAlloc") < 4
+    assert kept(job.wait()) == [True]
 
 
 def test_query_alone_holds_nothing(machine):
