@@ -4,6 +4,7 @@
 #include "shim/hooks/kinds.h"
 #include "shim/requests/block.h"
 #include "shim/requests/free.h"
+#include "shim/room/python.h"
 
 CUresult on_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct call *call,
                   CUdeviceptr *address, size_t size)
@@ -148,6 +149,7 @@ CUresult on_unmap(CUresult (*real)(CUdeviceptr, size_t), const struct call *call
                   CUdeviceptr address, size_t size)
 {
     (void)call;
+    python_before_unmap();
     CUresult status = real(address, size);
     if (status == CUDA_SUCCESS)
         tracking_unmap(address, size);

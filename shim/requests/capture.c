@@ -2,6 +2,7 @@
 
 #include "shim/card/balance.h"
 #include "shim/card/drain.h"
+#include "shim/room/python.h"
 
 #include <stdlib.h>
 
@@ -31,6 +32,7 @@ static void count_ended(int count)
 void capture_prepare(void)
 {
     gate_close(ONE_CAPTURE);
+    python_before_capture();
 }
 
 void capture_begun(CUstream stream, bool begun)

@@ -51,3 +51,13 @@ bool python_empty_caches(const struct python_request *request)
                        deadline);
     return asked;
 }
+
+void python_before_unmap(void)
+{
+    python_thread_wait_again();
+}
+
+void python_before_capture(void)
+{
+    python_thread_drain();
+}

@@ -2,57 +2,16 @@
 
 #include "shim/base/clock.h"
 #include "shim/base/fork.h"
-#include "shim/base/loader.h"
+#include "shim/room/python_api.h"
 
-#include <dlfcn.h>
-#include <sched.h>
 #include <stdatomic.h>
 
-enum {
-    /* A program may load Python at any time, but looking for it takes the loader's lock. */
-    LOOK_AGAIN_MS = 1000,
-    /* How long finalisation waits for a call in progress. Its card was idle, so it is brief. */
-    FINISH_MS = 5000,
-    PY_FILE_INPUT = 257,
-};
+/* How long finalisation waits for a call in progress. Its cards were idle, so a call is brief. */
+enum { FINISH_MS = 5000 };
 
-typedef struct PyObject PyObject;
-
-/* The first is never called. It is new in 3.8, the oldest version that is tested. */
-#define PYTHON_FUNCTIONS(X)                                                              \
-    X(void, Py_InitializeFromConfig, void)                                               \
-    X(int, Py_IsInitialized, void)                                                       \
-    X(int, PyGILState_Check, void)                                                       \
-    X(int, PyGILState_Ensure, void)                                                      \
-    X(void, PyGILState_Release, int)                                                     \
-    X(void *, PyEval_SaveThread, void)                                                   \
-    X(void, PyEval_RestoreThread, void *)                                                \
-    X(PyObject *, PyEval_GetBuiltins, void)                                              \
-    X(PyObject *, PyEval_EvalCode, PyObject *, PyObject *, PyObject *)                   \
-    X(PyObject *, Py_CompileStringExFlags, const char *, const char *, int, void *, int) \
-    X(PyObject *, Py_BuildValue, const char *, ...)                                      \
-    X(void, Py_DecRef, PyObject *)                                                       \
-    X(PyObject *, PyImport_GetModuleDict, void)                                          \
-    X(PyObject *, PyMapping_GetItemString, PyObject *, const char *)                     \
-    X(void, PyDict_Clear, PyObject *)                                                    \
-    X(PyObject *, PyObject_CallFunction, PyObject *, const char *, ...)                  \
-    X(PyObject *, PyObject_CallMethod, PyObject *, const char *, const char *, ...)      \
-    X(long long, PyLong_AsLongLong, PyObject *)                                          \
-    X(PyObject *, PyCapsule_New, void *, const char *, void (*)(PyObject *))             \
-    X(int, PyCapsule_SetDestructor, PyObject *, void (*)(PyObject *))                    \
-    X(PyObject *, PyErr_Occurred, void)                                                  \
-    X(void, PyErr_Clear, void)
-
-/* Constant once is_found is true. */
-static struct api {
-#define X(result, name, ...) result (*name)(__VA_ARGS__);
-    PYTHON_FUNCTIONS(X)
-#undef X
-} api;
-
-static atomic_bool is_found;
 static atomic_bool is_closed; /* for good: the interpreter is ending, or this is a forked child */
 static atomic_uint calls;     /* threads that are in the interpreter or waiting for its GIL */
+static atomic_uint pauses;    /* of the collector */
 
 __asm__(".pushsection .rodata\n"
         "reclaim_source:\n"
@@ -67,71 +26,82 @@ static void close_in_child(void)
     is_closed = true;
 }
 
-/* Only in the global scope, where a framework's extension modules find their Python too. glibc
- * never unloads a library in which a preloaded one has found a symbol this way. */
-static bool find_functions(struct api *found)
+/* Spares each later question the system call that fork_is_child() makes. */
+static void watch_forks(void)
 {
-    bool complete = true;
-#define X(result, name, ...) \
-    complete = complete && (found->name = loader_symbol(RTLD_DEFAULT, #name));
-    PYTHON_FUNCTIONS(X)
-#undef X
-    return complete;
-}
-
-static bool find_api(void)
-{
-    static _Atomic uint64_t next_look;
-    if (clock_ms() < next_look)
-        return false;
-    struct api found;
-    if (!find_functions(&found)) {
-        next_look = clock_ms() + LOOK_AGAIN_MS;
-        return false;
-    }
-    if (fork_is_child() || pthread_atfork(NULL, NULL, close_in_child) != 0) {
+    if (fork_is_child() || pthread_atfork(NULL, NULL, close_in_child) != 0)
         is_closed = true;
-        return false;
-    }
-    /* Threads race to the same answer, as none may wait for one that needs the loader's lock. */
-    static atomic_flag claimed = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&claimed)) {
-        api = found;
-        is_found = true;
-    }
-    while (!is_found)
-        sched_yield();
-    return true;
 }
 
 bool interpreter_is_live(void)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
     /* Py_IsInitialized turns false at the moment when finalisation shuts other threads out. */
-    return !is_closed && (is_found || find_api()) && api.Py_IsInitialized();
+    return !is_closed && python_api_ready() && python.Py_IsInitialized();
 }
 
 bool interpreter_may_be_held_here(void)
 {
-    return api.PyGILState_Check();
+    return python.PyGILState_Check();
 }
 
-/* Consumes what a call returned, which is an int or NULL, and any exception. */
-static bool take_int(PyObject *object, long long *value)
+/* These two consume what a call returned, or the exception that it raised. */
+static bool succeeded(PyObject *result)
 {
-    if (object)
-        *value = api.PyLong_AsLongLong(object);
-    bool valid = object && !api.PyErr_Occurred();
-    api.PyErr_Clear();
-    api.Py_DecRef(object);
-    return valid;
+    python.PyErr_Clear();
+    python.Py_DecRef(result);
+    return result != NULL;
 }
 
-/* A module that the job has imported, or NULL. */
+static bool take_int(PyObject *result, long long *value)
+{
+    if (result)
+        *value = python.PyLong_AsLongLong(result);
+    bool raised = python.PyErr_Occurred();
+    return succeeded(result) && !raised;
+}
+
+/* A module that the job has imported. Raises for any other. */
 static PyObject *imported(const char *name)
 {
-    PyObject *module = api.PyMapping_GetItemString(api.PyImport_GetModuleDict(), name);
-    api.PyErr_Clear();
-    return module;
+    return python.PyMapping_GetItemString(python.PyImport_GetModuleDict(), name);
+}
+
+static PyObject *call_gc(const char *name)
+{
+    PyObject *gc = imported("gc");
+    PyObject *result = gc ? python.PyObject_CallMethod(gc, name, NULL) : NULL;
+    python.Py_DecRef(gc);
+    return result;
+}
+
+/* A collection would run the job's finalisers on this thread. Some, such as Tk's, abort anywhere
+ * but on their own. Says whether the collector is to be resumed. */
+static bool pause_collector(void)
+{
+    long long enabled;
+    if (!take_int(call_gc("isenabled"), &enabled) || !enabled)
+        return false;
+    pauses++;
+    succeeded(call_gc("disable"));
+    return true;
+}
+
+static void resume_collector(void)
+{
+    succeeded(call_gc("enable"));
+    pauses--;
+}
+
+/* A child does not have the thread that would have done so. */
+static PyObject *resume_collector_in_child(PyObject *self, PyObject *arguments)
+{
+    (void)self;
+    (void)arguments;
+    while (pauses)
+        resume_collector();
+    return python.Py_BuildValue("");
 }
 
 /* A finalising interpreter ends any other thread that wants the GIL, by unwinding its stack. Inside
@@ -141,89 +111,90 @@ static void before_finalising(PyObject *capsule)
     (void)capsule;
     if (atomic_exchange(&is_closed, true) || !calls)
         return;
-    void *thread_state = api.PyEval_SaveThread();
+    void *thread_state = python.PyEval_SaveThread();
     for (uint64_t deadline = clock_ms() + FINISH_MS; calls && clock_ms() < deadline;)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    api.PyEval_RestoreThread(thread_state);
+    python.PyEval_RestoreThread(thread_state);
 }
 
-/* atexit drops its callbacks' arguments just before finalisation, after the job's own callbacks
- * have run. So a destructor, unlike a callback, works even if it is registered while they run. */
-static bool watch_finalisation(void)
+/* atexit drops its callbacks' arguments after the last of the job's callbacks, just before
+ * finalisation. So a destructor, unlike a callback, runs even if it is left while they are at work.
+ */
+static bool leave_destructor(void)
+{
+    PyObject *atexit = imported("atexit");
+    PyObject *builtins = python.PyEval_GetBuiltins();
+    PyObject *harmless = atexit ? python.PyMapping_GetItemString(builtins, "id") : NULL;
+    PyObject *capsule = harmless ? python.PyCapsule_New(&python, "cuheadroom", NULL) : NULL;
+    /* The destructor comes last, or a failure would run it here. */
+    bool left =
+        succeeded(capsule ? python.PyObject_CallMethod(atexit, "register", "OO", harmless, capsule)
+                          : NULL) &&
+        python.PyCapsule_SetDestructor(capsule, before_finalising) == 0;
+    python.Py_DecRef(capsule);
+    python.Py_DecRef(harmless);
+    python.Py_DecRef(atexit);
+    return left;
+}
+
+/* A free-threaded build may defer a destructor to the thread that made the object, so the
+ * finalising thread leaves one of its own. */
+static PyObject *at_exit(PyObject *self, PyObject *arguments)
+{
+    (void)self;
+    (void)arguments;
+    leave_destructor();
+    return python.Py_BuildValue("");
+}
+
+/* Two threads may both do this, which is harmless. */
+static bool watch(PyObject *globals)
 {
     static atomic_bool is_watching;
+    static struct PyMethodDef exiting = {"cuheadroom", at_exit, PY_METH_NOARGS, NULL};
+    static struct PyMethodDef forked = {"cuheadroom", resume_collector_in_child, PY_METH_NOARGS,
+                                        NULL};
     if (is_watching)
         return true;
-    PyObject *atexit = imported("atexit");
-    PyObject *harmless =
-        atexit ? api.PyMapping_GetItemString(api.PyEval_GetBuiltins(), "id") : NULL;
-    PyObject *capsule = harmless ? api.PyCapsule_New(&api, "cuheadroom", NULL) : NULL;
-    PyObject *registered =
-        capsule ? api.PyObject_CallMethod(atexit, "register", "OO", harmless, capsule) : NULL;
-    if (registered && api.PyCapsule_SetDestructor(capsule, before_finalising) == 0)
+    PyObject *function = python.PyMapping_GetItemString(globals, "watch");
+    PyObject *exit_hook = function ? python.PyCFunction_NewEx(&exiting, NULL, NULL) : NULL;
+    PyObject *fork_hook = exit_hook ? python.PyCFunction_NewEx(&forked, NULL, NULL) : NULL;
+    if (fork_hook &&
+        succeeded(python.PyObject_CallFunction(function, "OO", exit_hook, fork_hook)) &&
+        leave_destructor())
         is_watching = true;
-    api.PyErr_Clear();
-    api.Py_DecRef(registered);
-    api.Py_DecRef(capsule);
-    api.Py_DecRef(harmless);
-    api.Py_DecRef(atexit);
+    python.Py_DecRef(fork_hook);
+    python.Py_DecRef(exit_hook);
+    python.Py_DecRef(function);
     return is_watching;
-}
-
-static void call_method(PyObject *object, const char *name)
-{
-    api.Py_DecRef(api.PyObject_CallMethod(object, name, NULL));
-    api.PyErr_Clear();
-}
-
-/* A collection would run the job's finalisers on this thread. Some, such as Tk's, abort anywhere
- * but on their own. Returns what resume_collector() needs. */
-static PyObject *pause_collector(void)
-{
-    PyObject *gc = imported("gc");
-    long long enabled;
-    if (gc && take_int(api.PyObject_CallMethod(gc, "isenabled", NULL), &enabled) && enabled) {
-        call_method(gc, "disable");
-        return gc;
-    }
-    api.Py_DecRef(gc);
-    return NULL;
-}
-
-static void resume_collector(PyObject *gc)
-{
-    if (gc)
-        call_method(gc, "enable");
-    api.Py_DecRef(gc);
 }
 
 /* Not with PyRun_String, which makes the interpreter forget an unhandled KeyboardInterrupt, and so
  * changes the exit status of a job that Ctrl-C has stopped. */
-static PyObject *load_function(PyObject *globals, const char *name)
+static bool load(PyObject *globals)
 {
     PyObject *code =
-        api.Py_CompileStringExFlags(reclaim_source, "<cuheadroom>", PY_FILE_INPUT, NULL, -1);
-    PyObject *none = code ? api.PyEval_EvalCode(code, globals, globals) : NULL;
-    PyObject *function = none ? api.PyMapping_GetItemString(globals, name) : NULL;
-    api.Py_DecRef(none);
-    api.Py_DecRef(code);
-    return function;
+        python.Py_CompileStringExFlags(reclaim_source, "<cuheadroom>", PY_FILE_INPUT, NULL, -1);
+    bool loaded = code && succeeded(python.PyEval_EvalCode(code, globals, globals));
+    python.Py_DecRef(code);
+    return loaded;
 }
 
 /* The module is made anew each time, so that none of its objects outlives the call. */
 static bool load_and_call(const char *name, bool (*proceed)(void *), void *argument,
                           long long *result)
 {
-    PyObject *globals = api.Py_BuildValue("{sssO}", "__name__", "cuheadroom", "__builtins__",
-                                          api.PyEval_GetBuiltins());
-    PyObject *function = globals ? load_function(globals, name) : NULL;
+    PyObject *globals = python.Py_BuildValue("{sssO}", "__name__", "cuheadroom", "__builtins__",
+                                             python.PyEval_GetBuiltins());
+    bool ready = globals && load(globals) && watch(globals);
+    PyObject *function = ready ? python.PyMapping_GetItemString(globals, name) : NULL;
     /* Loading may have let go of the GIL, and for any length of time. */
     bool called = function && !is_closed && proceed(argument);
-    bool returned = take_int(called ? api.PyObject_CallFunction(function, NULL) : NULL, result);
-    api.Py_DecRef(function);
+    bool returned = take_int(called ? python.PyObject_CallFunction(function, NULL) : NULL, result);
+    python.Py_DecRef(function);
     if (globals)
-        api.PyDict_Clear(globals);
-    api.Py_DecRef(globals);
+        python.PyDict_Clear(globals);
+    python.Py_DecRef(globals);
     return returned;
 }
 
@@ -233,13 +204,14 @@ bool interpreter_call(const char *function, bool (*proceed)(void *), void *argum
     bool returned = false;
     calls++; /* first: either before_finalising() sees this, or this thread sees it closed */
     if (interpreter_is_live()) {
-        int gil = api.PyGILState_Ensure();
-        if (proceed(argument)) {
-            PyObject *gc = pause_collector();
-            returned = watch_finalisation() && load_and_call(function, proceed, argument, result);
-            resume_collector(gc);
+        int gil = python.PyGILState_Ensure();
+        if (!is_closed && proceed(argument)) {
+            bool paused = pause_collector();
+            returned = load_and_call(function, proceed, argument, result);
+            if (paused)
+                resume_collector();
         }
-        api.PyGILState_Release(gil);
+        python.PyGILState_Release(gil);
     }
     calls--;
     return returned;

@@ -1,5 +1,4 @@
-/* The CPython that the job has loaded, through its C API. The shim links no Python, and knows the
- * layout of none of its objects, so one build serves every version, free-threaded ones too. */
+/* Entering the job's interpreter, and leaving it as it was found. */
 #pragma once
 
 #include <stdbool.h>

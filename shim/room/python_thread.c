@@ -30,6 +30,7 @@ struct task {
     uint64_t deadline;      /* of the whole call */
     uint64_t step_deadline; /* once this has passed, the call is abandoned for good */
     unsigned references;    /* its thread, and those who wait for it */
+    bool waits_for_card;
     bool ended, returned;
     long long result;
     struct task *next;
@@ -39,7 +40,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
 static struct task *tasks; /* those that have not ended */
 
-static _Thread_local bool is_task_thread __attribute__((tls_model("initial-exec")));
+static _Thread_local struct task *own_task __attribute__((tls_model("initial-exec")));
 
 static bool is_abandoned(const struct task *task)
 {
@@ -90,17 +91,38 @@ static void pop_context(void)
     driver.context_pop(&popped);
 }
 
+static void note_wait(struct task *task, bool waits)
+{
+    pthread_mutex_lock(&lock);
+    task->waits_for_card = waits;
+    pthread_cond_broadcast(&changed);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool wait_for_card(struct task *task, CUdevice device)
+{
+    if (!push_primary(device))
+        return false;
+    note_wait(task, true); /* first: either a capture sees this, or this thread sees the capture */
+    bool idle = task->call.may_run() && driver.context_wait() == CUDA_SUCCESS;
+    note_wait(task, false);
+    pop_context();
+    return idle;
+}
+
 static bool wait_for_cards(struct task *task)
 {
-    for (uint64_t left = task->call.wait_for; left; left &= left - 1) {
-        if (!push_primary(__builtin_ctzll(left)))
+    for (uint64_t left = task->call.wait_for; left; left &= left - 1)
+        if (!begin_step(task, UINT64_MAX) || !wait_for_card(task, __builtin_ctzll(left)))
             return false;
-        bool idle = begin_step(task, UINT64_MAX) && driver.context_wait() == CUDA_SUCCESS;
-        pop_context();
-        if (!idle)
-            return false;
-    }
     return true;
+}
+
+void python_thread_wait_again(void)
+{
+    if (own_task)
+        for (uint64_t left = own_task->call.wait_for; left; left &= left - 1)
+            wait_for_card(own_task, __builtin_ctzll(left));
 }
 
 /* Another thread may begin a capture while the function runs. Only in this mode does a free leave
@@ -124,7 +146,7 @@ static bool perform(struct task *task, long long *result)
 static void *run(void *argument)
 {
     struct task *task = argument;
-    is_task_thread = true;
+    own_task = task;
     prctl(PR_SET_NAME, "cuheadroom-ask");
     long long result = 0;
     bool returned = perform(task, &result);
@@ -204,23 +226,53 @@ static void init_condition(void)
     clock_condition_init(&changed);
 }
 
+/* For a thread of the job's, which is in a CUDA call and so at no cancellation point. */
+static int lock_uncancellably(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, init_condition);
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+    return cancel_state;
+}
+
+static void unlock_and_restore(int cancel_state)
+{
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
 bool python_call(const struct python_call *call, uint64_t deadline_ms, long long *result)
 {
     /* Giving the GIL up here is no way out: PyTorch makes handles under a mutex, which the next
      * owner of the GIL might wait for. */
-    if (is_task_thread || !interpreter_is_live() || interpreter_may_be_held_here() ||
-        !driver_ready() || !call->may_run())
+    if (own_task || !interpreter_is_live() || interpreter_may_be_held_here() || !driver_ready() ||
+        !call->may_run())
         return false;
 
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, init_condition);
-    /* The CUDA call that brought us here is no cancellation point. */
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&lock);
+    int cancel_state = lock_uncancellably();
     struct task *task = find_or_start(call, deadline_ms);
     bool returned = task && await(task, deadline_ms, result);
-    pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(cancel_state, NULL);
+    unlock_and_restore(cancel_state);
     return returned;
+}
+
+static struct task *find_waiting_for_card(void)
+{
+    struct task *task;
+    LL_FOREACH(tasks, task)
+        if (task->waits_for_card && !is_abandoned(task))
+            break;
+    return task;
+}
+
+void python_thread_drain(void)
+{
+    if (!interpreter_is_live())
+        return;
+    int cancel_state = lock_uncancellably();
+    for (struct task *task; (task = find_waiting_for_card());)
+        clock_wait(&changed, &lock, task->step_deadline);
+    unlock_and_restore(cancel_state);
 }

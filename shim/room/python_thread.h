@@ -19,3 +19,9 @@ struct python_call {
  * is given up on takes no further step. Threads that want the same function on the same card at the
  * same time share one call. */
 bool python_call(const struct python_call *call, uint64_t deadline_ms, long long *result);
+
+/* On the thread of a call, waits for its cards once more. On any other, does nothing. */
+void python_thread_wait_again(void);
+
+/* Returns once no call is waiting for a card, other than those given up on. */
+void python_thread_drain(void);

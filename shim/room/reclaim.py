@@ -1,11 +1,17 @@
 """What the library runs in the job's own interpreter. The build embeds this file.
 
-Each function runs on a thread of the library's, with the card in question current, and returns an
-int. An exception is dropped in silence. Use only modules that the job has imported: even a
-`__future__` statement would import one.
+Each function runs on a thread of the library's, with the card in question current. An exception is
+dropped in silence. Use only modules that the job has imported: even a `__future__` statement would
+import one.
 """
 
 import sys
+
+
+def watch(at_exit: object, in_child: object) -> None:
+    """Lets the library hear of the end and of forks. It is called once, before any other."""
+    sys.modules["atexit"].register(at_exit)
+    sys.modules["posix"].register_at_fork(after_in_child=in_child)
 
 
 def empty_pytorch() -> bool:
