@@ -33,6 +33,10 @@ def format_size(size: int) -> str:
     return f"{whole}.{hundredths:02}".rstrip("0").rstrip(".") + f" {name}"
 
 
+def join(items: Sequence[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
 def format_table(rows: Sequence[Sequence[str]], right: Container[int] = ()) -> str:
     """Aligned columns of printable cells; those whose index is in `right` align to the right.
 

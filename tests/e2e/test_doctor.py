@@ -1,40 +1,18 @@
 """`cuheadroom doctor`, on simulated machines that are well and that are not."""
 
-import os
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY, MIB, SIM
+from harness import LIBRARY, MIB, SIM
+from harness.doctoring import STAGE, Diagnosis, compile_library
 
-STAGE = BUILD / "stage"
+PROHIBITED, EXCLUSIVE = 2, 3
 
 # An instrumented build brings a preload of its own, which the doctor would report.
 pytestmark = pytest.mark.plain_build
-
-
-class Diagnosis:
-    def __init__(self, host, stage=STAGE, **options):
-        command = [sys.executable, stage / "bin/cuheadroom", "doctor"]
-        self.result = host.run(command, **{"shim": False, **options})
-        assert not self.result.stderr, self.result
-        self.text = re.sub(r"\n +", " ", self.result.stdout)
-        self.active = self.result.ok
-        assert ("would be active" if self.active else "would not be active") in self.text
-
-    def expect(self, status, topic, pattern):
-        assert re.search(rf"^{status} +{topic} +.*{pattern}", self.text, re.MULTILINE), self.result
-
-
-def compile_library(path, source):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    compiler = os.environ.get("CC", "cc").split()
-    command = [*compiler, "-shared", "-fPIC", "-w", "-xc", "-", "-o", path, "-ldl"]
-    subprocess.run(command, input=source, text=True, check=True)
-    return path
 
 
 def test_a_sound_machine_is_described_and_its_emptiest_card_barely_used(machine):
@@ -180,3 +158,38 @@ def test_a_library_that_the_loader_rejects_is_not_active(machine):
     doctor = Diagnosis(host, stage)
     assert not doctor.active
     doctor.expect("FAIL", "library", "cannot be preloaded: .*invalid ELF header")
+
+
+def test_a_prohibited_card_is_named_and_left_alone(machine):
+    doctor = Diagnosis(machine(cards=[16384, 8192], modes=[PROHIBITED, 0]))
+    doctor.expect("WARN", "card 0", "compute mode is prohibited")
+    doctor.expect("ok", "hooks", "reached on card 1")
+    alone = Diagnosis(machine(modes=PROHIBITED))
+    alone.expect("FAIL", "card 0", "compute mode is prohibited")
+    assert not alone.active
+
+
+def test_an_exclusive_card_is_not_taken_from_others_if_another_will_do(machine):
+    host = machine(cards=[16384, 8192], modes=[EXCLUSIVE, 0])
+    Diagnosis(host).expect("note", "card 0", "exclusive: one process at a time")
+    assert host.card(0)["peak"] == 0
+
+
+def test_whoever_has_an_exclusive_card_is_named(machine):
+    host = machine(modes=EXCLUSIVE)
+    holder = host.neighbour(take=100)
+    assert not host.run(["steps", "malloc=1M"], shim=False).ok
+    doctor = Diagnosis(host)
+    doctor.expect("WARN", "card 0", rf"process {holder.pid} \(cusim-card, of \w+\) has it. Wait")
+    doctor.expect("WARN", "hooks", "not checked")
+    holder.kill()
+    assert host.run(["steps", "malloc=1M"], shim=False).ok
+    Diagnosis(host).expect("ok", "hooks", "reached on card 0")
+
+
+def test_an_mps_server_does_not_close_an_exclusive_card(machine):
+    host = machine(modes=EXCLUSIVE)
+    server = host.directory / "nvidia-cuda-mps-server"
+    server.symlink_to(SIM / "cusim-card")
+    host.start([server, "take", 100, 0], shim=False).expect("holding")
+    Diagnosis(host).expect("note", "card 0", "an MPS server, which jobs can share")

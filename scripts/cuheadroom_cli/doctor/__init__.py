@@ -1,8 +1,9 @@
 """Says whether the library would be active for a job started here, and why not.
 
-Looks at the library, the settings, other preloads, the driver, the cards, and the CUDA libraries
-that would load. On the emptiest card it makes a context in a child process, and checks that each
-way into the driver meets the hooks. Exits with 0 if the library would be active, else with 1.
+Looks at the library, the settings, other preloads, the driver and the cards. Imports each framework
+in a child process, and loads each of NVIDIA's libraries that a job would get. On the emptiest card
+it makes a context, and checks that each way into the driver meets the hooks. Exits with 0 if the
+library would be active, else with 1.
 """
 
 from __future__ import annotations
@@ -12,17 +13,33 @@ import os
 from collections.abc import Iterator
 
 from .. import Error, ctl, preload
-from ..escapes import say
-from ..terminal import wrap
-from . import cards, hooks, libraries, setup
+from ..escapes import printable, say
+from ..terminal import join, wrap
+from . import cards, hooks, setup
 from .finding import Finding, Status
+from .libraries import Libraries
+from .python import Python
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """It takes none."""
+    parser.add_argument(
+        "--python",
+        metavar="PATH",
+        help="check the packages of this interpreter, or of the environment in this directory. "
+        "Default: the Python that runs cuheadroom.",
+    )
 
 
-def examine() -> Iterator[Finding]:
+def describe(python: Python) -> Finding:
+    if python.trouble:
+        return Finding(Status.WARN, "python", f"{python.executable} fails: {python.trouble}")
+    if python.frameworks:
+        return Finding(Status.OK, "python", f"{python.executable}, with {join(python.frameworks)}")
+    text = f"{python.executable}, with no framework. If the job uses another, add --python PATH."
+    return Finding(Status.OK, "python", text)
+
+
+def examine(python: Python) -> Iterator[Finding]:
     try:
         library = preload.library_path()
         configuration = ctl.configuration()
@@ -37,11 +54,11 @@ def examine() -> Iterator[Finding]:
 
     driver = cards.Driver()
     yield from driver.findings(configuration)
-    copies = libraries.find()
-    yield from libraries.findings(copies, driver.version)
+    yield describe(python)
+    libraries = Libraries(python, driver.version)
+    yield from libraries.findings()
     if driver.cards and loading.status is Status.OK:
-        runtime = libraries.usable_runtime(copies, driver.version)
-        yield from hooks.check(driver.emptiest(), runtime, configuration)
+        yield from hooks.check(driver.emptiest(), libraries.usable_runtime(), configuration)
 
 
 def verdict(findings: list[Finding]) -> str:
@@ -57,10 +74,12 @@ def verdict(findings: list[Finding]) -> str:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    findings = []
-    for finding in examine():  # printed as they come, since a sick driver can take minutes
+    python, findings = Python(arguments.python), []
+    for finding in examine(python):  # printed as they come, since a sick driver can take minutes
         findings.append(finding)
         heading = f"{finding.status.value:6}{finding.topic:10}"
         say(wrap(finding.text, heading))
+        if finding.command:  # on one line, however long
+            say(" " * (len(heading) + 2) + printable(finding.command))
     say("\n" + wrap(verdict(findings)))
     return int(any(finding.status is Status.FAIL for finding in findings))

@@ -1,10 +1,11 @@
-"""Runs probe.py in a process of its own, since a broken CUDA library may abort or hang."""
+"""Runs the probe in a process of its own, since a broken CUDA library may abort or hang."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -13,7 +14,18 @@ from typing import Any, NamedTuple
 
 from .. import preload
 
-PROBE = os.path.join(os.path.dirname(__file__), "probe.py")
+# Neither this directory nor the current one may stay on the path, where a framework would look.
+START_PROBE = """
+import sys
+sys.path[:] = [sys.argv[1]] + [root for root in sys.path if root]
+import probe.main
+del sys.path[0]
+probe.main.main(*sys.argv[2:])
+"""
+HERE = os.path.dirname(__file__)
+
+# What LD_DEBUG=libs adds to stderr.
+TRACE = re.compile(r" *\d+:\t(\s*trying file=(?P<file>.*))?")
 
 # Seconds. Without persistence mode, a driver takes several to start each card.
 PATIENCE = 120
@@ -23,18 +35,22 @@ class Answer(NamedTuple):
     facts: dict[str, Any]  # all that the probe learnt before it ended
     trouble: str  # why it did not finish, or ""
     stderr: list[str]
+    tried: list[str]  # under LD_DEBUG=libs, the files that the loader looked for
 
 
 def environment(shim: bool, changes: Mapping[str, str] | None = None) -> dict[str, str]:
     """This environment, other preloads included, with or without the library."""
-    listed = os.environ.get("LD_PRELOAD", "")
+    variables = {**os.environ, **(changes or {})}
+    listed = variables.get("LD_PRELOAD", "")
     listed = preload.with_library(listed) if shim else ":".join(preload.others(listed))
-    return {**os.environ, "LD_PRELOAD": listed, **(changes or {})}
+    return {**variables, "LD_PRELOAD": listed}
 
 
-def ask(question: list[str], variables: Mapping[str, str]) -> Answer:
+def ask(question: list[str], variables: Mapping[str, str], python: str | None = None) -> Answer:
+    """`python` is the job's, with its packages. Most questions need neither."""
+    interpreter = [sys.executable, "-S"] if python is None else [python]
     process = subprocess.Popen(
-        [sys.executable, "-S", PROBE, *question],
+        [*interpreter, "-c", START_PROBE, HERE, *question],
         env=variables,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -53,8 +69,14 @@ def ask(question: list[str], variables: Mapping[str, str]) -> Answer:
     for line in stdout.splitlines():
         with contextlib.suppress(ValueError, TypeError, KeyError):  # libraries print here too
             facts.update(json.loads(line)["facts"])
-    lines = stderr.decode(errors="replace").strip().splitlines()
+    lines, tried = [], []
+    for text in filter(str.strip, os.fsdecode(stderr).split("\n")):
+        traced = TRACE.match(text)
+        if not traced:
+            lines.append(text)
+        elif traced["file"]:
+            tried.append(traced["file"])
     if facts.get("done"):
-        return Answer(facts, "", lines)
+        return Answer(facts, "", lines, tried)
     trouble = facts.get("error") or ": ".join([str(ending), *lines[-1:]])
-    return Answer(facts, trouble, lines)
+    return Answer(facts, trouble, lines, tried)

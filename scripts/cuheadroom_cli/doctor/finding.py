@@ -15,6 +15,7 @@ class Finding(NamedTuple):
     status: Status
     topic: str
     text: str
+    command: str = ""  # for a shell, to be pasted
 
 
 def cuda_version(number: int) -> str:

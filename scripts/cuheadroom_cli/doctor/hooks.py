@@ -24,7 +24,12 @@ ROOM_FOR_CONTEXT = GIB
 PREFIX = "cuheadroom: "
 
 
-def check(card: Card, runtime: str, configuration: ctl.Configuration) -> Iterator[Finding]:
+def check(card: Card | None, runtime: str, configuration: ctl.Configuration) -> Iterator[Finding]:
+    if not card:
+        yield Finding(
+            Status.WARN, "hooks", "not checked: no card would give this process a context"
+        )
+        return
     if card.free is not None and card.free < ROOM_FOR_CONTEXT:
         text = f"not checked: no card has {format_size(ROOM_FOR_CONTEXT)} free for a context"
         yield Finding(Status.WARN, "hooks", text)
@@ -82,7 +87,7 @@ def check_shown(
 ) -> Iterator[Finding]:
     """What a job would see with the user's own settings. A query alone holds no memory."""
     changes = {**apart, "CUHEADROOM_ARENA": "", "CUHEADROOM_REPORT": "", "CUHEADROOM_LOG": "warn"}
-    facts, trouble, stderr = child.ask(
+    facts, trouble, stderr, _ = child.ask(
         ["shown", str(card.ordinal)], child.environment(True, changes)
     )
     if trouble:

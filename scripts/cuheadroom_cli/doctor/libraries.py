@@ -1,115 +1,145 @@
-"""Which CUDA runtime, cuBLAS and cuDNN would load, and whether they suit the driver."""
+"""Which of NVIDIA's libraries a job would get, whether they work, and what to do if not."""
 
 from __future__ import annotations
 
-import glob
 import os
-import sys
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from . import child
+from ..terminal import join
+from . import loading, paths, wheels
 from .finding import Finding, Status, cuda_version
-
-# A family's name, and the versions in its sonames, newest first and one ahead of today's.
-FAMILIES = {
-    "cudart": ("runtime", ("14", "13", "12", "11.0", "10.2", "10.1", "10.0", "9.2", "9.0")),
-    "cublas": ("cuBLAS", ("14", "13", "12", "11", "10", "10.0", "9.2", "9.0")),
-    "cudnn": ("cuDNN", ("10", "9", "8", "7")),
-}
-
-# Where NVIDIA's and PyTorch's wheels keep libraries. Frameworks look there first.
-WHEEL_DIRECTORIES = ("nvidia/*/lib", "torch/lib")
+from .loading import Fault, Library
+from .paths import Outcomes, Plan
+from .probe import families
+from .python import Python
 
 
-class Copy(NamedTuple):
-    family: str
-    soname: str
-    path: str
-    in_wheel: bool
-    answer: child.Answer
-
-
-def sonames(family: str) -> list[str]:
-    return [f"lib{family}.so.{version}" for version in FAMILIES[family][1]]
-
-
-def in_wheels(soname: str) -> list[str]:
-    return sorted(
-        path
-        for root in filter(None, sys.path)
-        for directory in WHEEL_DIRECTORIES
-        for path in glob.glob(os.path.join(glob.escape(root), directory, soname))
-    )
-
-
-def find() -> list[Copy]:
-    """Each copy in this Python's wheels, and each that the loader finds by name."""
-    variables = child.environment(shim=False)
-    everything = [soname for family in FAMILIES for soname in sonames(family)]
-    present = child.ask(["present", *everything], variables).facts.get("present", [])
-    copies: dict[str, Copy] = {}
-    for family in FAMILIES:
-        for soname in sonames(family):
-            for name in in_wheels(soname) + ([soname] if soname in present else []):
-                answer = child.ask([family, name], variables)
-                path = answer.facts.get("path", name)
-                copies.setdefault(path, Copy(family, soname, path, name != soname, answer))
-    return list(copies.values())
-
-
-def too_new(copy: Copy, driver_version: int | None) -> bool:
+def too_new(library: Library, driver_version: int | None) -> bool:
     """Within a major version, a newer library runs on an older driver."""
-    built_for: int = copy.answer.facts.get("built_for", 0)
-    return bool(driver_version and built_for // 1000 > driver_version // 1000)
+    return bool(driver_version and library.built_for // 1000 > driver_version // 1000)
 
 
-def usable_runtime(copies: list[Copy], driver_version: int | None) -> str:
-    for copy in copies:
-        if copy.family == "cudart" and not (copy.answer.trouble or too_new(copy, driver_version)):
-            return copy.path
-    return ""
+def describe_change(plan: Plan) -> str:
+    removed, in_front = plan.change
+    steps = [
+        f"take {join(taken)} off {variable}"
+        for variable in (paths.LIBRARY_PATH, paths.PRELOAD)
+        if (taken := [entry for entry in removed if entry in paths.entries(variable)])
+    ]
+    if in_front:
+        which = "directory" if len(in_front) == 1 else "directories"
+        steps.append(f"put the {which} of the right copies first on {paths.LIBRARY_PATH}")
+    helped = {stray.client for stray in plan.strays}
+    left = [f for c, outcome in plan.outcomes.items() if c in helped for f in outcome.faults]
+    result = f"it is not enough, as {left[0].text}" if left else "the right copies then load"
+    return f"Where you start the job, {join(steps)}. This was tried, and {result}."
 
 
-def version_of(copy: Copy) -> str:
-    parts = copy.answer.facts.get("version")
-    return ".".join(map(str, parts)) if parts and None not in parts else ""
-
-
-def mismatches(copy: Copy, copies: list[Copy], driver_version: int | None) -> Iterator[str]:
-    facts, trouble, _ = copy.answer
-    if trouble:
-        yield f"It does not work: {trouble}."
-    if driver_version and too_new(copy, driver_version):
-        yield (
-            f"Mismatch: it is for CUDA {cuda_version(facts['built_for'])}, and the driver only for "
-            f"{cuda_version(driver_version)}. Update the driver, or install a build for CUDA "
-            f"{driver_version // 1000}."
+def advice_beyond_pip(fault: Fault) -> str | None:
+    if families.of_file(fault.provider):
+        return (
+            f"Replace {fault.provider} with the release that {fault.culprit} was built for, or a "
+            "later one."
         )
-    home = os.path.dirname(copy.path)
-    strays = [part for part in facts.get("parts", []) if os.path.dirname(part) != home]
-    if strays or facts.get("parts_agree") is False:
-        what = f"it loads {strays[0]}, from elsewhere" if strays else "its parts differ in version"
-        yield f"Mismatch: {what}. Keep one cuDNN on the library path."
-    for other in copies:
-        rivals = other.soname == copy.soname and other.in_wheel and not copy.in_wheel
-        if rivals and copy.family == "cudnn" and version_of(other) != version_of(copy):
+    if families.of_file(fault.missing):
+        return f"Install {fault.missing}, or put its directory on {paths.LIBRARY_PATH}."
+    return None
+
+
+class Libraries:
+    def __init__(self, python: Python, driver_version: int | None) -> None:
+        self.python, self.driver_version = python, driver_version
+        self.outcomes: Outcomes = loading.survey(python)
+        self.plan = paths.plan(self.outcomes, python)
+        self.strays = self.plan.strays if self.plan else []
+        # Each library as it turned out, and the frameworks that get it.
+        self.users: dict[Library, list[str]] = {}
+        for client, outcome in self.outcomes.items():
+            for library in outcome.libraries:
+                self.users.setdefault(library, []).extend([client.name] * client.is_framework)
+
+    def usable_runtime(self) -> str:
+        runtimes = (library for library in self.users if library.family.stem == "cudart")
+        sound = (r.path for r in runtimes if not r.fault and not too_new(r, self.driver_version))
+        return next(sound, "")
+
+    def mismatches(self, library: Library) -> Iterator[str]:
+        if library.fault:
+            yield f"It does not work: {library.fault.text}."
+        if library.stray_part:
+            yield f"Mismatch: it loads {library.stray_part}, from elsewhere."
+        if self.driver_version and too_new(library, self.driver_version):
             yield (
-                f"Mismatch: this Python has {version_of(other)} under the same name, and a job "
-                "could mix the two. If it fails in cuDNN, take this one off the library path."
+                f"Mismatch: it is for CUDA {cuda_version(library.built_for)}, and the driver only "
+                f"for {cuda_version(self.driver_version)}. Update the driver, or install a build "
+                f"for CUDA {self.driver_version // 1000}."
             )
+        # A part may be loaded by either, so two versions of cuDNN are a risk even if each works.
+        rival = self.python.in_wheels(loading.soname_of(library.path))
+        is_cudnn = library.family.stem == "cudnn"
+        if rival and is_cudnn and library.path not in self.python.wheel_files:
+            versions = {o.version for o in self.users if o.path == os.path.realpath(rival)}
+            for version in sorted(versions - {library.version, ""}):
+                yield (
+                    f"Mismatch: this Python has {version} under the same name, and a job could "
+                    "mix the two. If it fails in cuDNN, take this one off the library path."
+                )
 
-
-def findings(copies: list[Copy], driver_version: int | None) -> Iterator[Finding]:
-    for family, (topic, _) in FAMILIES.items():
-        found = [copy for copy in copies if copy.family == family]
-        if not found:
-            text = "none on the library path or in this Python's wheels; a job may bring its own"
-            yield Finding(Status.NOTE, topic, text)
-        for copy in found:
-            text = f"{version_of(copy)} at {copy.path}" if version_of(copy) else copy.path
-            problems = " ".join(mismatches(copy, copies, driver_version))
+    def copies(self, family: families.Family) -> Iterator[Finding]:
+        found = [library for library in self.users if library.family == family]
+        for library in found:
+            text = f"{library.version} at {library.path}" if library.version else library.path
+            text += f", for {join(self.users[library])}" if self.users[library] else ""
+            problems = " ".join(self.mismatches(library))
             if problems:
-                yield Finding(Status.WARN, topic, f"{text}. {problems}")
+                yield Finding(Status.WARN, family.title, f"{text}. {problems}")
             else:
-                yield Finding(Status.OK, topic, text)
+                yield Finding(Status.OK, family.title, text)
+
+    def shadows(self, family: families.Family) -> Iterator[Finding]:
+        """A line for each directory, since cuDNN has seven parts."""
+        by_directory: dict[str, dict[str, str]] = {}
+        for _, soname, got, meant in self.strays:
+            if got and families.of_file(soname) == family:
+                by_directory.setdefault(os.path.dirname(got), {})[got] = meant
+        for shadowed in by_directory.values():
+            got = min(shadowed, key=lambda path: (families.is_part(path), path))
+            text = f"{got} shadows {shadowed[got]}."
+            if len(shadowed) > 1:
+                text += f" So do {len(shadowed) - 1} more of its files."
+            yield Finding(Status.WARN, family.title, text)
+
+    def failures(self) -> Iterator[Finding]:
+        for client, (_, failure, _) in self.outcomes.items():
+            if failure:
+                text = f"{client.name} cannot load its libraries: {failure.text.rstrip('.')}."
+                yield Finding(Status.WARN, "python", text)
+
+    def remedies(self) -> Iterator[Finding]:
+        """The change of path first, then what is still wrong once that is made."""
+        if self.plan:
+            text = describe_change(self.plan)
+            yield Finding(Status.NOTE, "fix", text, self.plan.change.command())
+        found: dict[str, Finding] = {}
+        for client, outcome in (self.plan.outcomes if self.plan else self.outcomes).items():
+            for fault in outcome.faults:
+                if remedy := wheels.remedy(client, fault, self.python):
+                    found.setdefault(remedy.command, Finding(Status.NOTE, "fix", *remedy))
+                elif advice := advice_beyond_pip(fault):
+                    found.setdefault(advice, Finding(Status.NOTE, "fix", advice))
+        yield from found.values()
+
+    def findings(self) -> Iterator[Finding]:
+        yield from self.failures()
+        for family in families.ALL:
+            yield from self.copies(family)
+            yield from self.shadows(family)
+        seen = {library.family for library in self.users}
+        absent = [family.title for family in families.ALL if family not in seen]
+        if absent:
+            text = (
+                f"no {join(absent, 'or')} on the library path or in this Python's wheels; a job "
+                "may bring its own"
+            )
+            yield Finding(Status.NOTE, "libraries", text)
+        yield from self.remedies()

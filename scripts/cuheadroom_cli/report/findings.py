@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..terminal import GIB, MIB, format_size
+from ..terminal import GIB, MIB, format_size, join
 from .model import Card
-from .words import PARTS, join, plural
+from .words import PARTS, plural
 
 # A suggested reserve is a multiple of this, and has an eighth to spare for another run's kernels.
 RESERVE_STEP = 64 * MIB

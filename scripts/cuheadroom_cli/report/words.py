@@ -52,10 +52,6 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def join(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
 def duration(ms: int) -> str:
     """In the two largest units: "40 ms", "1.5 s", "2 min 5 s", "3 d 4 h"."""
     if ms < 60_000:
