@@ -64,7 +64,9 @@ class Python:
     @cached_property
     def _distributions(self) -> dict[str, metadata.Distribution]:
         found = reversed(list(metadata.distributions(path=self.path)))  # the first on the path wins
-        return {canonical(d.metadata["Name"] or ""): d for d in found}
+        return {
+            canonical(d.metadata["Name"]): d for d in found if d.metadata and "Name" in d.metadata
+        }
 
     @cached_property
     def packages(self) -> dict[str, Package]:
