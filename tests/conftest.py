@@ -13,8 +13,8 @@ from harness import Machine  # noqa: E402  (imported after asking for its assert
 def machine(tmp_path_factory):
     """Makes simulated machines: `machine(cards=[2048], used=270, context=60)`.
 
-    Each keyword is a CUSIM_ variable of tests/fixtures/sim/README.md. Whatever still runs on a machine is
-    killed when the test ends.
+    Each keyword is a CUSIM_ variable of tests/fixtures/sim/README.md. Whatever still runs on a
+    machine is killed when the test ends.
     """
     with contextlib.ExitStack() as stack:
 

@@ -214,6 +214,7 @@ SCENARIO(failed_dnn_handle_can_be_repeated, "cudnnCreate fails for memory, then 
     cudnnHandle_t handle = construct_again("cudnnCreate");
     RUNTIME(cudaFree, for_kernels);
     libraries_convolve(handle, scratch);
+    EXPECT(LATE(cudnnDestroy)(handle) == 0);
 }
 
 SCENARIO(failed_blas_handle_can_be_repeated, "cublasCreate fails for memory, then makes a handle")
@@ -224,10 +225,11 @@ SCENARIO(failed_blas_handle_can_be_repeated, "cublasCreate fails for memory, the
     cublasHandle_t handle = construct_again("cublasCreate_v2");
     RUNTIME(cudaFree, for_kernels);
     libraries_multiply(handle, scratch);
+    EXPECT(LATE(cublasDestroy_v2)(handle) == 0);
 }
 
 SCENARIO(failed_solver_handle_can_be_repeated, "so does cusolverDnCreate, which calls cublasCreate")
 {
     card_use(0);
-    construct_again("cusolverDnCreate");
+    EXPECT(LATE(cusolverDnDestroy)(construct_again("cusolverDnCreate")) == 0);
 }
