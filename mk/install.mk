@@ -8,6 +8,11 @@ INSTALL ?= install
 INSTALLED = $(DESTDIR)$(PREFIX)
 COMMAND_MODULES = $(patsubst scripts/%,%,$(filter-out scripts/cuheadroom,$(COMMAND_SOURCES)))
 
+# bin/cuheadroom is a compiled program (shim/ctl/launch.h). With the script zipped onto its end,
+# `python3.11 bin/cuheadroom` works too. The library must install where there is no Python.
+APPEND_SCRIPT = import sys, zipfile; archive = zipfile.ZipFile(sys.argv[1], "a"); \
+                archive.writestr("__main__.py", sys.stdin.read()); archive.close()
+
 .PHONY: install install-release uninstall
 ifndef V
 .SILENT: install install-cluster
@@ -17,7 +22,9 @@ endif
 install: all ## Install under PREFIX (/usr/local), staged in DESTDIR if that is set
 	$(INSTALL) -D -m 644 $(LIBRARY) '$(INSTALLED)/lib/$(notdir $(LIBRARY))'
 	$(INSTALL) -D -m 755 $(CTL) '$(INSTALLED)/lib/cuheadroom/$(notdir $(CTL))'
-	$(INSTALL) -D -m 755 scripts/cuheadroom '$(INSTALLED)/bin/cuheadroom'
+	$(INSTALL) -D -m 755 scripts/cuheadroom '$(INSTALLED)/bin/cuheadroom-python'
+	$(INSTALL) -D -m 755 $(CTL) '$(INSTALLED)/bin/cuheadroom'
+	$(PYTHON) -c '$(APPEND_SCRIPT)' '$(INSTALLED)/bin/cuheadroom' <scripts/cuheadroom 2>/dev/null || :
 	for file in $(COMMAND_MODULES); do \
 	    $(INSTALL) -D -m 644 scripts/$$file '$(INSTALLED)/lib/cuheadroom'/$$file || exit; done
 	echo 'Installed $(INSTALLED)/bin/cuheadroom and $(INSTALLED)/lib/$(notdir $(LIBRARY))'
@@ -28,7 +35,8 @@ install-release: ## Install what `make release` built
 	@$(MAKE) --old-file=all install BUILD=$(RELEASE)
 
 uninstall: ## Remove what was installed under PREFIX
-	rm -rf '$(INSTALLED)/bin/cuheadroom' '$(INSTALLED)/lib/$(notdir $(LIBRARY))' \
-	    '$(INSTALLED)/lib/cuheadroom' '$(INSTALLED)/share/cuheadroom'
+	rm -rf '$(INSTALLED)/bin/cuheadroom' '$(INSTALLED)/bin/cuheadroom-python' \
+	    '$(INSTALLED)/lib/$(notdir $(LIBRARY))' '$(INSTALLED)/lib/cuheadroom' \
+	    '$(INSTALLED)/share/cuheadroom'
 
 include scripts/cluster/install.mk

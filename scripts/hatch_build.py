@@ -32,14 +32,15 @@ def make(root: str, build: str) -> None:
 
 class MakeHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        if version == "editable":
-            make(self.root, "build")  # where the command looks in a checkout
-            return
-
         directory = os.environ.get("WHEEL_BINARIES")
         if not directory:
-            directory = "build/pip"
+            # In a checkout, the command looks in build/.
+            directory = "build" if version == "editable" else "build/pip"
             make(self.root, directory)
+        build_data["shared_scripts"][os.path.join(directory, "cuheadroom-ctl")] = "cuheadroom"
+        if version == "editable":
+            return
+
         for name in BINARIES:
             build_data["force_include"][os.path.join(directory, name)] = f"cuheadroom_cli/{name}"
         # Nothing is linked to Python, so one wheel serves every version.

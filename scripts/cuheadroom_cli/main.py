@@ -89,8 +89,7 @@ def dispatch(words: list[str]) -> int:
 
 
 def main() -> int:
-    # End quietly on `| head`, and give the job of `run` what Python's start-up took away.
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # to end quietly on `| head`
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -10,10 +10,9 @@ import argparse
 import errno
 import os
 import re
-import signal
 from typing import NoReturn
 
-from . import Error, ctl, preload
+from . import Error, ctl, inherited, preload
 from .escapes import complain
 
 # As in a shell.
@@ -56,22 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 
-def inherited_environment() -> dict[str, str]:
-    """The environment before Python changed it: in the C locale, it sets LC_CTYPE."""
-    environment = dict(os.environ)
-    try:
-        with open("/proc/self/environ", "rb") as file:
-            entries = os.fsdecode(file.read()).split("\0")
-    except OSError:
-        return environment
-    original = [entry.partition("=")[2] for entry in entries if entry.startswith("LC_CTYPE=")]
-    if original:
-        environment["LC_CTYPE"] = original[0]
-    else:
-        environment.pop("LC_CTYPE", None)
-    return environment
-
-
 def check_options(variables: dict[str, str]) -> None:
     """Refuses a bad option. A bad variable is the library's to report, and does not stop a job."""
     problems = ctl.configuration(variables).problems if variables else []
@@ -107,8 +90,7 @@ def why_not_found(name: str) -> str:
 
 
 def execute(command: list[str], environment: dict[str, str]) -> NoReturn:
-    # Python ignores this and SIGPIPE, which main() has restored, and exec would pass that on.
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    inherited.restore_signals()
     name = command[0]
     try:
         try:
@@ -130,7 +112,7 @@ def main(arguments: argparse.Namespace) -> int:
     if not command or not command[0]:
         raise Error("run needs a command, as in: cuheadroom run -- python train.py", USAGE_ERROR)
 
-    environment = {**inherited_environment(), **arguments.variables}
+    environment = {**inherited.environment(), **arguments.variables}
     environment.update(copy_of_limit(arguments.variables))
     environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
     execute(command, environment)

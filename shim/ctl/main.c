@@ -1,7 +1,9 @@
 /* cuheadroom-ctl gives the cuheadroom command what only the library knows, as JSON on stdout.
- * The two are installed together, so this is no public interface. */
+ * The two are installed together, so this is no public interface.
+ * A copy of it is also the command's front door: see launch.h. */
 #include "shim/base/settings.h"
 #include "shim/ctl/describe.h"
+#include "shim/ctl/launch.h"
 #include "shim/ctl/ps.h"
 
 #include <stdio.h>
@@ -10,6 +12,8 @@
 
 int main(int argc, char **argv)
 {
+    launch_if_command(argv);
+
     const char *request = argc == 2 ? argv[1] : "";
     int status = 0;
     if (strcmp(request, "settings") == 0) {

@@ -40,6 +40,8 @@ def assert_works(host, venv):
 
     assert "CUDNN_STATUS_INTERNAL_ERROR" in host.run(JOB, shim=False).stderr
     run(command, "run", "--reserve", "1G", "--", *JOB)
+    ignoring = ["sh", "-c", "trap '' PIPE; exec \"$@\" grep SigIgn /proc/self/status", "sh"]
+    assert run(*ignoring, command, "run") == run(*ignoring)
     library = run(command, "path")
     assert os.path.realpath(library).startswith(f"{venv.resolve()}/")
     run("env", f"LD_PRELOAD={library}", *JOB)
