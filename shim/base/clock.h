@@ -1,6 +1,8 @@
 /* The one clock that the shim's ages and deadlines are measured by. */
 #pragma once
 
+#include "shim/base/guard.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -13,6 +15,15 @@ static inline uint64_t clock_ms(void)
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+/* Sleeps for under a second, or until a signal comes. It is no cancellation point, and keeps errno.
+ */
+static inline void clock_pause(size_t microseconds)
+{
+    struct guard guard = guard_enter();
+    nanosleep(&(struct timespec){.tv_nsec = (long)microseconds * 1000}, NULL);
+    guard_leave(guard);
 }
 
 /* Makes a condition variable whose deadlines are on this clock. */

@@ -37,6 +37,7 @@
     X(pool_default, "cuDeviceGetDefaultMemPool", 11020, CUmemoryPool *, CUdevice)                \
     X(pool_attribute, "cuMemPoolGetAttribute", 11020, CUmemoryPool, CUmemPool_attribute, void *) \
     X(pool_trim, "cuMemPoolTrimTo", 11020, CUmemoryPool, size_t)                                 \
+    X(stream_context, "cuStreamGetCtx", 9020, CUstream, CUcontext *)                             \
     X(capture_status, "cuStreamIsCapturing", 10000, CUstream, CUstreamCaptureStatus *)           \
     X(capture_mode, "cuThreadExchangeStreamCaptureMode", 10010, CUstreamCaptureMode *)
 

@@ -21,7 +21,8 @@ enum {
 };
 
 enum total_mode { TOTAL_AUTO, TOTAL_FIT, TOTAL_REAL };
-enum lend_mode { LEND_RETRY, LEND_NEVER, LEND_ALWAYS };
+enum lend_mode { LEND_AUTO, LEND_ALL, LEND_RETRY, LEND_NEVER, LEND_ALWAYS };
+enum reclaim_mode { RECLAIM_ON, RECLAIM_OFF };
 enum pool_mode { POOL_AUTO, POOL_ON, POOL_OFF };
 enum log_level { LOG_LEVEL_QUIET = -1, LOG_LEVEL_WARN, LOG_LEVEL_INFO, LOG_LEVEL_TRACE };
 
@@ -32,18 +33,21 @@ struct settings {
     struct size limit;   /* 0 is read as unset */
     enum total_mode total;
     enum lend_mode lend;
+    enum reclaim_mode reclaim;
     enum pool_mode pool;
     enum log_level log;
     int disable;                    /* 0 or 1 */
     char job[SETTINGS_JOB_MAX];     /* any bytes */
     char state[SETTINGS_PATH_MAX];  /* absolute */
     char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h and %j are left in it */
+    unsigned given;                 /* a bit for each setting_id that has a valid value */
 };
 
 enum setting_id {
     SETTING_RESERVE,
     SETTING_TOTAL,
     SETTING_LEND,
+    SETTING_RECLAIM,
     SETTING_POOL,
     SETTING_ARENA,
     SETTING_LIMIT,
@@ -54,6 +58,14 @@ enum setting_id {
     SETTING_DISABLE,
     SETTING_COUNT
 };
+
+/* Whether the user has tuned the reserve. It is then kept from every caller alike, and does not
+ * shrink with time. */
+static inline bool settings_fix_reserve(const struct settings *settings)
+{
+    return settings->given & (1U << SETTING_RESERVE | 1U << SETTING_TOTAL) ||
+           (settings->lend != LEND_AUTO && settings->lend != LEND_ALL);
+}
 
 /* ---- In the job ---- */
 

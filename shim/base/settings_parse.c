@@ -169,6 +169,8 @@ static void read_setting(const struct parser *parser, enum setting_id id)
     const struct setting *setting = &settings_table[id];
     struct span typed = trim(look_up(parser, SETTINGS_PREFIX, setting->name));
     const char *problem = typed.length ? parse_value(parser, setting, typed) : NULL;
+    if (typed.length && !problem)
+        parser->settings->given |= 1U << id;
     if (!problem || !parser->listener)
         return;
 

@@ -50,10 +50,23 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "LEND",
             FIELD(CHOICE, lend),
-            .choices = {{"retry", LEND_RETRY}, {"never", LEND_NEVER}, {"always", LEND_ALWAYS}},
-            .help =
-                "When the job may borrow from the reserve. retry lends when it asks again for a "
-                "size that was just refused; always lends at the first asking.",
+            .choices = {{"auto", LEND_AUTO},
+                        {"all", LEND_ALL},
+                        {"retry", LEND_RETRY},
+                        {"never", LEND_NEVER},
+                        {"always", LEND_ALWAYS}},
+            .help = "When the job may use the reserve. retry lends up to three quarters when it "
+                    "asks again for a size that was just refused; always lends that at the first "
+                    "asking; all refuses nothing that the card has. auto is all for PyTorch once "
+                    "it has a handle, unless RESERVE or TOTAL is set, and otherwise retry.",
+        },
+    [SETTING_RECLAIM] =
+        {
+            .name = "RECLAIM",
+            FIELD(CHOICE, reclaim),
+            .choices = {{"on", RECLAIM_ON}, {"off", RECLAIM_OFF}},
+            .help = "Whether PyTorch and CuPy are asked to empty their caches when another call "
+                    "lacks memory. With off, the reserve is kept from PyTorch as from any job.",
         },
     [SETTING_POOL] =
         {

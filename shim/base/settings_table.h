@@ -12,7 +12,7 @@ enum setting_type {
     SETTING_TYPE_PATH,   /* char[SETTINGS_PATH_MAX]; a leading ~/ is the home directory */
 };
 
-enum { SETTING_CHOICES_MAX = 4 };
+enum { SETTING_CHOICES_MAX = 5 };
 
 struct setting_choice {
     const char *word;

@@ -16,8 +16,7 @@ atomic_bool accounts_have_managed;
 
 struct card_usage card_usage(const struct card *card)
 {
-    struct card_usage usage = {.live = card->holdings.bytes[LIBRARY_NONE] +
-                                       card->epoch.ordered.reserved};
+    struct card_usage usage = {.live = card->holdings.bytes[LIBRARY_NONE] + ordered_bytes(card)};
     size_t contexts = 0;
     size_t doubtful = 0;
     for (enum library l = LIBRARY_NONE + 1; l < LIBRARY_COUNT; l++)
@@ -76,9 +75,11 @@ size_t card_charge_with(const struct card *card, size_t bytes)
     return card_usage(card).charged + max(bytes, minus(card->rooms.let_go, card->reserve.held));
 }
 
-bool card_charge(struct card *card, size_t bytes)
+enum share_answer card_charge(struct card *card, size_t bytes, bool may_wait)
 {
-    return !card->limit || share_charge(card_share(card), card_charge_with(card, bytes));
+    if (!card->limit)
+        return SHARE_GRANTED;
+    return share_charge(card_share(card), card_charge_with(card, bytes), may_wait);
 }
 
 /* Hits of the pool are not measured, and the job may have had its peak among them. */
@@ -118,7 +119,22 @@ void card_recount(struct card *card)
     atomic_store_explicit(&card->accounts.claim, budget->live, memory_order_relaxed);
 }
 
+bool card_is_roomy(const struct card *card, size_t bytes)
+{
+    /* All that the user's other processes can have let go is their reserves: an eighth of the card,
+     * unless they have been seen to hold more. */
+    const struct share_view *others = &card->accounts.others;
+    size_t unseen = max(card->total / 8, others->held + others->let_go);
+    return card->epoch.started && !card->limit &&
+           minus(card->accounts.free, bytes) >= card->wanted + unseen && !others->let_go;
+}
+
 bool card_measure_here(struct card *card)
+{
+    return card_measure_for(card, SIZE_MAX);
+}
+
+bool card_measure_for(struct card *card, size_t bytes)
 {
     size_t free;
     size_t total;
@@ -126,7 +142,8 @@ bool card_measure_here(struct card *card)
         return false;
     card->accounts.free = free;
     card->accounts.ms = clock_ms();
-    card->accounts.others = share_view(card_share(card));
+    if (!card_is_roomy(card, bytes))
+        card->accounts.others = share_view(card_share(card));
     ordered_measure(card);
     card_recount(card);
     return true;
@@ -152,22 +169,41 @@ void card_start(struct card *card)
         .wanted = card->wanted,
         .total_mode = left_alone ? TOTAL_REAL : settings()->total,
         .lend_mode = settings()->lend,
-        .retries = card->allocator_retries,
+        .fixed = settings_fix_reserve(settings()),
     };
     struct card_usage usage = card_usage(card);
     budget_start(&card->epoch.budget, terms, spare(card, &usage), usage.live + usage.slab_free);
     card->epoch.started = true;
+    card->epoch.hold.started_ms = card->epoch.hold.library_ms = clock_ms();
+    card->history.first_caller = (struct treatment){.retries = card->retrying_is_loaded};
+    card->history.has_caller = false;
+}
+
+void card_start_for(struct card *card, const struct treatment *caller)
+{
+    card_start(card);
+    if (!card->history.has_caller)
+        card->history.first_caller = *caller;
+    card->history.has_caller = true;
+}
+
+void card_meet(struct card *card, enum caller caller, const struct treatment *treatment)
+{
+    card_start_for(card, treatment);
+    card->epoch.has_cache[caller] |= treatment->askable;
+    budget_meet(&card->epoch.budget, treatment);
 }
 
 bool card_may_hold(const struct card *card)
 {
-    return !card->rooms.rescues && !card->gate.frees && gate_allows(card, GATE_HOLD);
+    return !card->rooms.rescues && !card->gate.frees && gate_allows(card, GATE_HOLD) &&
+           !hold_is_paused(&card->epoch.hold, clock_ms());
 }
 
 struct figures card_figures(const struct card *card, bool measured)
 {
     struct card_usage usage = card_usage(card);
-    bool has_ordered = card->epoch.ordered.count;
+    bool has_ordered = ordered_can_yield(card);
     return (struct figures){
         .budget = measured && card->epoch.started ? &card->epoch.budget : NULL,
         .loan = &card->epoch.loan,
@@ -185,5 +221,6 @@ struct figures card_figures(const struct card *card, bool measured)
         .may_hold = card_may_hold(card),
         .library_waiting = card->rooms.rescues,
         .others_waiting = card->accounts.others.let_go,
+        .others_hold = card->accounts.others.held,
     };
 }

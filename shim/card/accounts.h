@@ -30,11 +30,22 @@ bool card_measure(struct card *card);
 /* The same, for a caller that knows one of the card's contexts to be current. */
 bool card_measure_here(struct card *card);
 
+/* The same before a request. If the card is roomy, the other processes are not asked. */
+bool card_measure_for(struct card *card, size_t bytes);
+
+/* Whether the job could take `bytes` more and leave so much that nothing would depend on what the
+ * other processes are doing. */
+bool card_is_roomy(const struct card *card, size_t bytes);
+
 /* Updates the budget from the figures at hand. */
 void card_recount(struct card *card);
 
 /* Starts the budget, if there is none, from a measurement just made. */
 void card_start(struct card *card);
+
+/* The same for a query of the job's; and for a request, which also shows who uses the card. */
+void card_start_for(struct card *card, const struct treatment *caller);
+void card_meet(struct card *card, enum caller caller, const struct treatment *treatment);
 
 /* What this process could take now: the driver's free, as far as the limit and others allow. */
 size_t card_available(const struct card *card);
@@ -54,5 +65,5 @@ struct share *card_share(struct card *card);
 /* What this process tells the others that it uses of the limit, were it to take `bytes` more. */
 size_t card_charge_with(const struct card *card, size_t bytes);
 
-/* Claims `bytes` more under the job's limit, and says whether they fit. */
-bool card_charge(struct card *card, size_t bytes);
+/* Claims `bytes` more under the job's limit: see share_charge(). */
+enum share_answer card_charge(struct card *card, size_t bytes, bool may_wait);

@@ -1,9 +1,11 @@
 #include "shim/card/balance.h"
 
+#include "shim/base/clock.h"
 #include "shim/card/accounts.h"
 #include "shim/card/history.h"
 #include "shim/card/idle.h"
 #include "shim/card/reserve.h"
+#include "shim/card/yield.h"
 
 /* The card on which the job has most. Frameworks touch cards that they never use, and a reserve on
  * each of those would be taken from the ranks that do. */
@@ -39,11 +41,23 @@ bool card_has_reserve(const struct card *card)
            (epoch->budget.has_handle || (card == busiest && epoch->has_allocated));
 }
 
+static size_t wanted(const struct card *card)
+{
+    const struct epoch *epoch = &card->epoch;
+    return card_has_reserve(card) ? hold_wanted(&epoch->hold, &epoch->budget, clock_ms()) : 0;
+}
+
 bool card_is_unbalanced(struct card *card)
 {
+    /* What is owed on a crowded card grows back when a neighbour leaves. */
+    struct budget whole = card->epoch.budget;
+    whole.owed = whole.size = card->wanted;
     size_t held = card->reserve.held;
-    return card_has_reserve(card) && (held < whole_grains(card->wanted) ||
-                                      share_hold(card_share(card), card->epoch.budget.owed) < held);
+    if (card->bell.stance != STANCE_EMPTY)
+        card_may_keep(card); /* it may have ceased to be starting */
+    return card_has_reserve(card) &&
+           (held < whole_grains(hold_wanted(&card->epoch.hold, &whole, clock_ms())) ||
+            share_hold(card_share(card), wanted(card)) < held);
 }
 
 /* The job can take its idle blocks back unmeasured, so they are not room that the driver has. */
@@ -57,13 +71,19 @@ static size_t least_to_hold(const struct card *card)
 /* Returns how much should be held, which is less than what is if plain chunks must go. */
 static size_t adjust_reserve(struct card *card, size_t keep)
 {
-    size_t owed = card_has_reserve(card) ? card->epoch.budget.owed : 0;
-    size_t allowed = min(owed, share_hold(card_share(card), owed));
-    size_t target = max(keep == KEEP_AS_IS ? card->reserve.held : keep, least_to_hold(card));
+    struct epoch *epoch = &card->epoch;
+    const struct reserve *reserve = &card->reserve;
+    size_t want = reserve->held && !card_may_keep(card) ? 0 : wanted(card);
+    size_t allowed = min(want, share_hold(card_share(card), want));
+    size_t target = max(keep == KEEP_AS_IS ? reserve->held : keep, least_to_hold(card));
     target = min(target, allowed);
     reserve_release(card, target);
+    size_t growth = hold_growth(&epoch->hold, &epoch->budget, card_available(card));
     if (!card->rooms.open && card_may_hold(card))
-        reserve_grow(card, min(target, card->reserve.held + card_available(card)));
+        reserve_grow(card, min(target, reserve->held + growth));
+    bool whole = reserve->held >= whole_grains(allowed);
+    epoch->hold.yielded &= !(whole && want);
+    epoch->balanced_at = whole ? want + 1 : 0;
     return target;
 }
 
@@ -80,6 +100,7 @@ static bool rebalance(struct card *card, size_t keep)
         if (!card->rooms.rescues)
             card->rooms.let_go = 0;
         card_publish(card);
+        card_finish_yielding(card);
         card_unlock(card);
 
         /* These wait for the device. */
@@ -110,4 +131,18 @@ void card_rebalance(struct card *card, size_t keep)
 {
     if (rebalance(card, keep))
         cards_rebalance();
+}
+
+bool card_stays_balanced(struct card *card, size_t taken, size_t freed)
+{
+    if (!card_is_roomy(card, taken) || card->rooms.open || gate_is_closed_for(CLOSED_UNTENDED))
+        return false;
+    card->accounts.free = min(card->accounts.free - taken + freed, card->total);
+    card_recount(card);
+    struct card *holder = busiest;
+    if (elect(holder) != holder || card->epoch.balanced_at != wanted(card) + 1 ||
+        (!idle_follow_gate(card) && card_usage(card).idle))
+        return false;
+    card_publish_soon(card);
+    return true;
 }

@@ -12,6 +12,10 @@
 void card_rebalance(struct card *card, size_t keep);
 void cards_rebalance(void);
 
+/* The job has just taken or freed memory. On a roomy card that changes nothing but the figures,
+ * which this updates without a system call. If it is false, rebalance. Needs the card locked. */
+bool card_stays_balanced(struct card *card, size_t taken, size_t freed);
+
 /* Whether this is a card on which the reserve is really allocated. Needs the card locked. */
 bool card_has_reserve(const struct card *card);
 

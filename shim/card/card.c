@@ -25,6 +25,7 @@ static bool describe(struct card *card)
          driver.device_slice_uuid(&card->uuid, card->device) != CUDA_SUCCESS) &&
         driver.device_uuid)
         driver.device_uuid(&card->uuid, card->device);
+    bell_init(&card->bell, settings()->state, (const unsigned char *)card->uuid.bytes);
     int integrated = 0;
     driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
     card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */

@@ -14,7 +14,9 @@
 #include "shim/card/holdings.h"
 #include "shim/report/snapshot.h"
 #include "shim/report/timeline.h"
+#include "shim/rules/hold.h"
 #include "shim/rules/loan.h"
+#include "shim/share/bell.h"
 #include "shim/share/share.h"
 
 #include <pthread.h>
@@ -22,7 +24,6 @@
 enum {
     CARDS_MAX = 64,      /* a set of cards is one word; a device beyond is left alone */
     RESERVE_CHUNKS = 48, /* refills come in small pieces */
-    ORDERED_POOLS = 64,  /* frameworks make one for each card; any beyond go uncounted */
 };
 
 /* context.c */
@@ -85,19 +86,28 @@ struct rooms {
     /* As the first rescue began: */
     size_t available, unowed;
     int64_t unexplained;
+    uint64_t patient_from_ms; /* until then, neighbours are known not to answer */
 };
 
 /* idle.c */
 struct aging {
-    bool active; /* the background thread is ageing the pools' blocks */
+    bool active;    /* the pools' blocks are ageing */
+    bool unwatched; /* and the background thread has yet to be told */
     uint64_t hits;
 };
 
-/* ordered.c: the driver's stream-ordered pools in use. What they have reserved is the job's. */
-struct ordered {
-    CUmemoryPool pools[ORDERED_POOLS];
-    size_t count;
-    size_t reserved;
+/* ordered.c: one of the driver's stream-ordered pools. */
+struct ordered_pool {
+    struct ordered_pool *next;
+    CUmemoryPool handle;
+    enum pool_state {
+        ORDERED_IN_USE,
+        ORDERED_SUSPENDED,
+        ORDERED_ENDING, /* the job is destroying it, so the handle may soon be another's */
+        ORDERED_ENDED,  /* it is forgotten once its last block is freed */
+    } state;
+    size_t reserved; /* as the driver last said */
+    size_t used;     /* by the blocks that have not been freed */
 };
 
 /* All that a reset forgets. It is zeroed whole when the card's last context ends. */
@@ -105,7 +115,9 @@ struct epoch {
     bool started; /* whether there is a budget */
     struct budget budget;
     struct loan loan;
-    struct ordered ordered;
+    struct hold hold;
+    size_t balanced_at; /* 1 more than what was wanted when the reserve last had all its part */
+    bool has_cache[CALLER_COUNT]; /* on this card, that can be asked for */
     enum arena_state { ARENA_UNTAKEN, ARENA_TAKING, ARENA_TAKEN } arena;
     bool has_allocated; /* the job has */
     bool announced;     /* the start has been logged and reported */
@@ -113,11 +125,16 @@ struct epoch {
 
 /* history.c: for explanations and the report. */
 struct history {
-    struct budget budget; /* the last epoch's */
+    struct budget budget;          /* the last epoch's */
+    struct treatment first_caller; /* whose total is the one to report */
+    bool has_caller;
     size_t peak, lent;
     struct refusal refusal;
     uint64_t counters[COUNTER_COUNT];
     struct timeline timeline;
+
+    uint64_t published_until_ms; /* runs ahead of the clock while figures change often */
+    enum publication { PUBLISHED, UNPUBLISHED, PUBLISHING } publication;
 };
 
 struct card {
@@ -134,7 +151,8 @@ struct card {
     size_t wanted; /* the reserve that was asked for, or the default */
     bool spills;   /* into host memory: the card has no size that a job could run out of */
 
-    atomic_bool allocator_retries; /* as far as the loaded libraries tell */
+    atomic_bool retrying_is_loaded; /* as it was when the budget started */
+    bool has_listener;
     struct context *contexts;
     struct gate gate;
     struct aging aging;
@@ -142,8 +160,10 @@ struct card {
     struct accounts accounts;
     struct rooms rooms;
     struct holdings holdings;
+    struct ordered_pool *ordered;
     struct reserve reserve;
     struct share share;
+    struct bell bell;
     struct history history;
 };
 

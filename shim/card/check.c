@@ -32,7 +32,6 @@ const char *card_check(const struct card *card)
     REQUIRE(budget->live <= budget->peak);
     REQUIRE(card->gate.frees <= card->gate.visits);
     REQUIRE(card->rooms.rescues <= card->rooms.open);
-    REQUIRE(card->epoch.ordered.count <= ORDERED_POOLS);
 
     bool has_contexts = false;
     for (const struct context *context = card->contexts; context; context = context->next) {

@@ -1,8 +1,8 @@
 #include "shim/card/context.h"
 
-#include "shim/base/loader.h"
 #include "shim/card/accounts.h"
 #include "shim/card/history.h"
+#include "shim/card/ordered.h"
 #include "shim/card/reserve.h"
 
 #include <stdlib.h>
@@ -85,23 +85,6 @@ static struct context *adopt(struct card *card, CUcontext handle, unsigned long 
     return context;
 }
 
-static bool selects_async_backend(const char *variable)
-{
-    const char *options = getenv(variable);
-    return options && strstr(options, "cudaMallocAsync");
-}
-
-/* Whether the job has loaded an allocator that empties its cache and asks again when refused. */
-static bool has_retrying_allocator(void)
-{
-    /* Only PyTorch's own cache retries. Its async back end dies at the first refusal. */
-    const char *uncached = getenv("PYTORCH_NO_CUDA_MEMORY_CACHING");
-    bool torch_caches = (!uncached || strcmp(uncached, "0") == 0) &&
-                        !selects_async_backend("PYTORCH_CUDA_ALLOC_CONF") &&
-                        !selects_async_backend("PYTORCH_ALLOC_CONF");
-    return (torch_caches && loader_has("libc10_cuda")) || loader_has("/cupy/cuda/memory.");
-}
-
 struct context *context_find_current(void)
 {
     unsigned long long id;
@@ -120,9 +103,37 @@ struct context *context_find_current(void)
         context_guess = (struct context_guess){context, id, context->generation};
     bool started = card->epoch.started;
     card_unlock(card);
-    if (!started)
-        card->allocator_retries = has_retrying_allocator();
+    if (!started && settings_fix_reserve(settings()))
+        card->retrying_is_loaded = retrying_allocator_is_loaded();
     return context;
+}
+
+static struct context *find_by_handle(CUcontext handle)
+{
+    struct context *found = NULL;
+    for (struct card *card = cards_first(); card && !found; card = card->next) {
+        card_lock(card);
+        for (struct context *context = card->contexts; context; context = context->next)
+            if (context->alive && context->handle == handle)
+                found = context;
+        card_unlock(card);
+    }
+    return found;
+}
+
+struct context *context_of_stream(CUstream stream, struct context *current)
+{
+    CUcontext handle;
+    if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD ||
+        !driver.stream_context || driver.stream_context(stream, &handle) != CUDA_SUCCESS)
+        return current;
+    struct context *context = find_by_handle(handle);
+    /* The caller is using the stream, so its context is not ending. */
+    if (!context && !contexts_may_be_green && driver.context_push(handle) == CUDA_SUCCESS) {
+        context = context_find_current();
+        context_pop();
+    }
+    return context ? context : current;
 }
 
 static void end_epoch(struct card *card)
@@ -131,6 +142,7 @@ static void end_epoch(struct card *card)
         card->history.budget = card->epoch.budget;
     card->epoch = (struct epoch){0};
     card->accounts.claim = 0;
+    ordered_suspend(card);
     reserve_release(card, 0);
     card_event(card, EVENT_RESET, NULL, 0);
 }

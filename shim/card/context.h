@@ -26,5 +26,8 @@ static inline struct context *context_current(void)
     return context_find_current();
 }
 
+/* The context that a stream is in, or `current` if that cannot be told. No lock may be held. */
+struct context *context_of_stream(CUstream stream, struct context *current);
+
 /* The context is gone, and with it its memory. Needs the card locked. */
 void context_forget(struct context *context);

@@ -1,5 +1,6 @@
 #include "shim/card/history.h"
 
+#include "shim/base/clock.h"
 #include "shim/card/accounts.h"
 #include "shim/report/report.h"
 
@@ -15,7 +16,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .ordinal = card->device,
         .total = card->accounts.ms ? card->total : 0,
         .free = card->accounts.free,
-        .shown_total = budget->shown_total,
+        .shown_total = budget->terms.total ? budget_shown_total(budget, &history->first_caller) : 0,
         .taken = budget->taken,
         .limit = card->limit,
         .limit_others = card->limit ? card->accounts.others.charged : 0,
@@ -25,6 +26,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .owed = budget->owed,
         .held = card->reserve.held,
         .lent = history->lent,
+        .lent_unasked = budget->takes_all && history->lent,
         .live = usage.live,
         .peak = max(history->peak, usage.live),
         .idle = usage.idle + usage.slab_free,
@@ -41,8 +43,18 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
     }
 }
 
+static void sample(struct card *card)
+{
+    if (report_wanted()) {
+        struct snapshot snapshot;
+        card_snapshot(card, &snapshot);
+        timeline_sample(&card->history.timeline, &snapshot);
+    }
+}
+
 void card_publish(struct card *card)
 {
+    card->history.publication = PUBLISHED;
     struct card_usage usage = card_usage(card);
     share_publish(card_share(card), &(struct share_figures){
                                         .charge = card_charge_with(card, 0),
@@ -52,11 +64,23 @@ void card_publish(struct card *card)
                                         .pool = usage.idle + usage.slab_free,
                                         .rescued = card->history.counters[COUNTER_RESCUED],
                                     });
-    if (report_wanted()) {
-        struct snapshot snapshot;
-        card_snapshot(card, &snapshot);
-        timeline_sample(&card->history.timeline, &snapshot);
+    sample(card);
+}
+
+void card_publish_soon(struct card *card)
+{
+    /* Publishing takes ten system calls. A few changes in a row, or one a second, can have them. */
+    enum { BURST = 8, PERIOD_MS = 1000 };
+    struct history *history = &card->history;
+    uint64_t now = clock_ms();
+    if (history->published_until_ms < now + (uint64_t)BURST * PERIOD_MS) {
+        history->published_until_ms = max(history->published_until_ms, now) + PERIOD_MS;
+        card_publish(card);
+        return;
     }
+    if (history->publication == PUBLISHED)
+        history->publication = UNPUBLISHED;
+    sample(card);
 }
 
 void card_event(struct card *card, enum event_kind kind, const char *call, size_t bytes)

@@ -7,6 +7,10 @@
 /* Tells the user's other processes, and the timeline, how things stand. */
 void card_publish(struct card *card);
 
+/* The same for a change that only `cuheadroom ps` would miss. It may leave the figures UNPUBLISHED,
+ * for the background thread. */
+void card_publish_soon(struct card *card);
+
 /* Counts an event and records it in the timeline. */
 void card_event(struct card *card, enum event_kind kind, const char *call, size_t bytes);
 

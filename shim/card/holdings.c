@@ -10,13 +10,14 @@
 
 struct holding {
     struct receipt receipt;
-    size_t bytes; /* for a mapping its length, which is not counted */
-    enum library library;
+    size_t bytes;
+    size_t *account;
     unsigned references;
     const void *owner;
-    struct receipt physical; /* what a mapping maps */
     UT_hash_handle hh;
 };
+
+static _Atomic uint64_t last_serial;
 
 static struct holding *find(const struct holdings *holdings, struct holding_key key)
 {
@@ -31,45 +32,28 @@ static struct holding *redeem(const struct holdings *holdings, struct receipt re
     return holding && holding->receipt.serial == receipt.serial ? holding : NULL;
 }
 
-static size_t counted(const struct holding *holding)
+static void erase(struct holdings *holdings, struct holding *holding)
 {
-    return holding->receipt.key.kind == HOLDING_MAPPING ? 0 : holding->bytes;
-}
-
-static size_t erase(struct holdings *holdings, struct holding *holding)
-{
-    size_t jobs = holding->library == LIBRARY_NONE ? counted(holding) : 0;
-    holdings->bytes[holding->library] -= counted(holding);
+    *holding->account -= holding->bytes;
     HASH_DEL(holdings->table, holding); /* NOLINT(clang-analyzer-unix.Malloc): uthash unlinks it */
     free(holding);
-    return jobs;
 }
 
-static bool insert(struct holdings *holdings, struct holding value)
+void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes, size_t *account,
+                  const void *owner)
 {
-    struct holding *stale = find(holdings, value.receipt.key);
+    struct holding *stale = find(holdings, key);
     if (stale)
         erase(holdings, stale);
     struct holding *holding = malloc(sizeof *holding);
     if (!holding)
-        return false;
-    *holding = value;
-    holding->receipt.serial = ++holdings->last_serial;
-    holding->references = 1;
+        return;
+    *holding = (struct holding){{key, ++last_serial}, bytes, account, 1, owner, {0}};
     HASH_ADD(hh, holdings->table, receipt.key, sizeof holding->receipt.key, holding);
-    if (!holding->hh.tbl) {
+    if (holding->hh.tbl)
+        *account += bytes;
+    else
         free(holding);
-        return false;
-    }
-    holdings->bytes[holding->library] += counted(holding);
-    return true;
-}
-
-void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes,
-                  enum library library, const void *owner)
-{
-    insert(holdings, (struct holding){
-                         .receipt.key = key, .bytes = bytes, .library = library, .owner = owner});
 }
 
 struct receipt holdings_find(const struct holdings *holdings, struct holding_key key)
@@ -85,54 +69,13 @@ void holdings_retain(struct holdings *holdings, struct receipt receipt)
         holding->references++;
 }
 
-size_t holdings_drop(struct holdings *holdings, struct receipt receipt)
+bool holdings_drop(struct holdings *holdings, struct receipt receipt)
 {
     struct holding *holding = redeem(holdings, receipt);
-    return holding && --holding->references == 0 ? erase(holdings, holding) : 0;
-}
-
-void holdings_map(struct holdings *holdings, struct receipt physical, uint64_t address, size_t size)
-{
-    struct holding mapping = {
-        .receipt.key = holding_key(HOLDING_MAPPING, address), .bytes = size, .physical = physical};
-    if (insert(holdings, mapping))
-        holdings_retain(holdings, physical);
-}
-
-static size_t unmap(struct holdings *holdings, struct holding *mapping)
-{
-    struct receipt physical = mapping->physical;
-    erase(holdings, mapping);
-    return holdings_drop(holdings, physical);
-}
-
-static struct holding *first_mapping_in(const struct holdings *holdings, uint64_t start,
-                                        uint64_t end)
-{
-    struct holding *first = find(holdings, holding_key(HOLDING_MAPPING, start));
-    if (first)
-        return first;
-    /* The range also covers another card's memory, or the host's. */
-    for (struct holding *h = holdings->table; h; h = h->hh.next) {
-        struct holding_key key = h->receipt.key;
-        if (key.kind == HOLDING_MAPPING && key.value >= start && key.value < end) {
-            first = h;
-            end = key.value;
-        }
-    }
-    return first;
-}
-
-size_t holdings_unmap(struct holdings *holdings, uint64_t address, size_t size)
-{
-    size_t freed = 0;
-    uint64_t end = address + size;
-    struct holding *mapping;
-    while (address < end && (mapping = first_mapping_in(holdings, address, end))) {
-        address = mapping->receipt.key.value + mapping->bytes;
-        freed += unmap(holdings, mapping);
-    }
-    return freed;
+    bool last = holding && --holding->references == 0;
+    if (last)
+        erase(holdings, holding);
+    return last;
 }
 
 void holdings_forget(struct holdings *holdings, const void *owner)

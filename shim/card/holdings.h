@@ -1,5 +1,6 @@
 /* What a process has on one card outside the pool: libraries' allocations and handles, and the
- * job's pitched memory, arrays and cuMemCreate handles. The card's lock guards it.
+ * job's pitched memory, arrays, cuMemCreate handles and stream-ordered blocks. The card's lock
+ * guards it.
  *
  * A key can be given out again as soon as the driver has freed it, before the thread that freed it
  * has the lock back. So a holding is named by a receipt, which no later one shares. */
@@ -15,7 +16,6 @@ enum holding_kind {
     HOLDING_POINTER,
     HOLDING_ARRAY,
     HOLDING_PHYSICAL, /* from cuMemCreate: counts until its last reference and mapping are gone */
-    HOLDING_MAPPING,  /* of a physical holding, by address */
     HOLDING_HANDLE,   /* a library's */
 };
 
@@ -26,12 +26,11 @@ struct holding_key {
 
 struct receipt {
     struct holding_key key;
-    uint64_t serial; /* 0 for none */
+    uint64_t serial; /* 0 for none; greater for a later holding, on whichever card */
 };
 
 struct holdings {
     struct holding *table;
-    uint64_t last_serial;
     size_t bytes[LIBRARY_COUNT]; /* the job's are under LIBRARY_NONE */
 };
 
@@ -40,21 +39,16 @@ static inline struct holding_key holding_key(enum holding_kind kind, uint64_t va
     return (struct holding_key){value, kind};
 }
 
-/* Records a holding with one reference. It ends with `owner`, unless that is NULL. Without host
- * memory it goes uncounted. */
-void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes,
-                  enum library library, const void *owner);
+/* Records a holding with one reference. Its bytes count in `*account` for as long as it lasts, and
+ * it ends with `owner` unless that is NULL. Without host memory it goes uncounted. */
+void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes, size_t *account,
+                  const void *owner);
 
 struct receipt holdings_find(const struct holdings *holdings, struct holding_key key);
 
-/* Add and drop a reference. The drop returns how many of the job's bytes it freed. */
+/* Add and drop a reference. The drop says whether it was the last. */
 void holdings_retain(struct holdings *holdings, struct receipt receipt);
-size_t holdings_drop(struct holdings *holdings, struct receipt receipt);
-
-/* A mapping is a reference to `physical`. Unmapping returns the job's bytes that it freed. */
-void holdings_map(struct holdings *holdings, struct receipt physical, uint64_t address,
-                  size_t size);
-size_t holdings_unmap(struct holdings *holdings, uint64_t address, size_t size);
+bool holdings_drop(struct holdings *holdings, struct receipt receipt);
 
 /* Drops everything that ends with `owner`. */
 void holdings_forget(struct holdings *holdings, const void *owner);

@@ -3,15 +3,17 @@
 #include "shim/base/clock.h"
 #include "shim/card/accounts.h"
 #include "shim/card/visit.h"
+#include "shim/card/yield.h"
 
 static bool keeps_idle(const struct card *card)
 {
     /* What is freed while a call waits for room is for that call. */
-    if (!gate_allows(card, GATE_KEEP_IDLE) || card->rooms.open > card->rooms.rescues)
+    if (!gate_allows(card, GATE_KEEP_IDLE) || card->rooms.open > card->rooms.rescues ||
+        card_is_paused(card))
         return false;
     /* The frees of an allocator that has its own cache are meant for the driver. */
     enum pool_mode mode = settings()->pool;
-    return mode == POOL_ON || (mode == POOL_AUTO && !card->epoch.budget.terms.retries);
+    return mode == POOL_ON || (mode == POOL_AUTO && !card->epoch.budget.retries);
 }
 
 bool idle_follow_gate(struct card *card)
@@ -20,6 +22,16 @@ bool idle_follow_gate(struct card *card)
     for (struct context *context = card->contexts; context; context = context->next)
         pool_keep_idle(context->pool, keep);
     return keep;
+}
+
+bool idle_first_block(struct card *card)
+{
+    if (!card_may_keep(card))
+        idle_follow_gate(card);
+    card->aging.active = card->aging.unwatched = true;
+    for (struct context *context = card->contexts; context; context = context->next)
+        pool_tick(context->pool, clock_ms());
+    return true;
 }
 
 static bool has_evictable(const struct context *context, enum pool_evict which)
@@ -51,8 +63,8 @@ bool idle_evict(struct card *card, enum pool_evict which, enum gate_work work)
     bool any = false;
     for (struct context *context = NULL; (context = next_evictable(card, context, which));) {
         /* A free holds up the job's launches while it waits, and the kernel that it waits for may
-         * need one of them. A plain wait holds up nothing, and aged blocks are in no hurry. */
-        if (which == POOL_EVICT_AGED)
+         * need one of them. A plain wait holds up nothing, and no call of the job's needs these. */
+        if (work == GATE_KEEP_IDLE)
             visit_and_wait(context, work);
         any |= visit_and_free(context, work, take_idle, &which);
     }
@@ -71,15 +83,18 @@ bool idle_evict_excess(struct context *context, size_t size)
 
 bool idle_age(struct card *card)
 {
+    bool any = idle_reclaim_all(card, GATE_KEEP_IDLE);
     uint64_t hits = 0;
     card_lock(card);
     for (struct context *context = card->contexts; context; context = context->next) {
         pool_tick(context->pool, clock_ms());
         hits += context->counts->hits;
     }
-    card->aging = (struct aging){hits != card->aging.hits || card_usage(card).idle, hits};
+    struct card_usage usage = card_usage(card);
+    card->aging.active = hits != card->aging.hits || usage.idle || usage.deferred;
+    card->aging.hits = hits;
     card_unlock(card);
-    return idle_evict(card, POOL_EVICT_AGED, GATE_KEEP_IDLE);
+    return idle_evict(card, POOL_EVICT_AGED, GATE_KEEP_IDLE) || any;
 }
 
 bool idle_reclaim(struct context *context)
@@ -94,6 +109,23 @@ bool idle_reclaim(struct context *context)
 
     card_lock(card);
     pool_reclaim(context->pool, mark);
+    if (context->counts->idle)
+        idle_start_aging(card);
     card_unlock(card);
     return true;
+}
+
+bool idle_reclaim_all(struct card *card, enum gate_work work)
+{
+    card_lock(card);
+    struct context *context = gate_allows(card, work) ? card->contexts : NULL;
+    card_unlock(card);
+    bool any = false;
+    while (context) {
+        any |= idle_reclaim(context);
+        card_lock(card);
+        context = context->next;
+        card_unlock(card);
+    }
+    return any;
 }

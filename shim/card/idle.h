@@ -8,12 +8,11 @@
 /* Tells the card's pools whether they may keep freed blocks now, and returns that. */
 bool idle_follow_gate(struct card *card);
 
-/* Call it when a block may have become idle. True if the background thread must now be woken. */
+/* Call it before a block may become idle or deferred. If it is true, call request_finish(). */
+bool idle_first_block(struct card *card);
 static inline bool idle_start_aging(struct card *card)
 {
-    bool starts = !card->aging.active;
-    card->aging.active = true;
-    return starts;
+    return !card->aging.active && idle_first_block(card);
 }
 
 /* ---- With no lock held. Each says whether any memory went; measure afterwards. ---- */
@@ -28,3 +27,4 @@ bool idle_age(struct card *card);
 
 /* Waits for the device, and frees the sub-blocks whose free could not wait. */
 bool idle_reclaim(struct context *context);
+bool idle_reclaim_all(struct card *card, enum gate_work work);

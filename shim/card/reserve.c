@@ -2,6 +2,7 @@
 
 #include "shim/card/accounts.h"
 #include "shim/card/visit.h"
+#include "shim/card/yield.h"
 
 enum { RESERVE_PARTS = 8 }; /* a chunk is at most this part of the reserve */
 
@@ -61,7 +62,7 @@ static bool add_chunk(struct context *current, size_t size)
 {
     struct card *card = current->card;
     struct reserve *reserve = &card->reserve;
-    if (!card_charge(card, size))
+    if (card_charge(card, size, false) != SHARE_GRANTED)
         return false;
     if (reserve->method == RESERVE_UNTRIED)
         reserve->method = choose_method(card, size);
@@ -86,7 +87,8 @@ void reserve_grow(struct card *card, size_t target)
 {
     struct reserve *reserve = &card->reserve;
     struct visit visit;
-    if (whole_grains(target) <= reserve->held || !visit_card(&visit, card, GATE_HOLD))
+    if (whole_grains(target) <= reserve->held || !card_may_keep(card) ||
+        !visit_card(&visit, card, GATE_HOLD))
         return;
     size_t largest = whole_grains(card->wanted / RESERVE_PARTS) + BUDGET_GRAIN;
     while (reserve->count < RESERVE_CHUNKS) {

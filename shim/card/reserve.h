@@ -8,7 +8,8 @@
 
 /* ---- With the card locked. These keep its `free` up to date. ---- */
 
-/* Holds up to `target` bytes, as far as the gate, the driver and the limit allow. */
+/* Holds up to `target` bytes, as far as the gate, the neighbours, the driver and the limit allow.
+ */
 void reserve_grow(struct card *card, size_t target);
 
 /* Lets go of chunks until at most `target` bytes are held, but of none that would need a wait. */

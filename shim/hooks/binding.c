@@ -47,8 +47,13 @@ const struct binding *binding_learn(enum hook_id id, const void *caller)
     struct loader_object object = {
         .start = (uintptr_t)caller, .end = (uintptr_t)caller + 1, .path = ""};
     loader_object_of(caller, &object);
-    struct binding binding = {object.start, object.end - object.start, NULL, id,
-                              library_of_path(object.path)};
+    struct binding binding = {object.start,
+                              object.end - object.start,
+                              NULL,
+                              id,
+                              library_of_path(object.path),
+                              caller_of_request(object.path),
+                              caller_of_query(object.path)};
     if (id != HOOK_COUNT) {
         binding.real = binding_resolve(id, caller);
         /* After a tail call, or in a plug-in that borrows its parent's scope, the return address

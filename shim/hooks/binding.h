@@ -5,6 +5,7 @@
 #pragma once
 
 #include "shim/hooks/table.h"
+#include "shim/rules/callers.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -19,8 +20,9 @@ void binding_forget(void);
 struct binding {
     uintptr_t start, size;
     void *real;
-    enum hook_id id; /* HOOK_COUNT when only `library` was asked for */
+    enum hook_id id; /* HOOK_COUNT when only the rest was asked for */
     enum library library;
+    enum caller requester, querier;
 };
 
 /* Enough for the allocation and convolution calls of a training step. */
@@ -62,8 +64,8 @@ static inline void *binding_of_driver(enum hook_id id)
     return real ? real : binding_learn_driver(id);
 }
 
-/* The library that the code at `caller` is part of. */
-static inline enum library binding_library(const void *caller)
+/* Whose the code at `caller` is. The answer lasts until the thread's next question. */
+static inline const struct binding *binding_owner(const void *caller)
 {
-    return binding_find(HOOK_COUNT, caller)->library;
+    return binding_find(HOOK_COUNT, caller);
 }

@@ -63,9 +63,10 @@ CUresult on_primary_reset(CUresult (*real)(CUdevice), const struct call *call, C
 CUresult on_stream_destroy(CUresult (*real)(CUstream), const struct call *call, CUstream stream)
 {
     (void)call;
+    uint64_t mark = capture_mark();
     CUresult status = real(stream);
     if (status == CUDA_SUCCESS)
-        capture_stream_gone(stream);
+        capture_stream_gone(mark, stream);
     return status;
 }
 
@@ -73,7 +74,8 @@ CUresult on_capture_end(CUresult (*real)(CUstream, CUgraph *), const struct call
                         CUstream stream, CUgraph *graph)
 {
     (void)call;
+    uint64_t mark = capture_mark();
     CUresult status = real(stream, graph);
-    capture_check(stream, status);
+    capture_check(mark, stream, status);
     return status;
 }

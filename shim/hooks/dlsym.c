@@ -64,7 +64,8 @@ __attribute__((noinline)) static struct answer answer_cuda(void *handle, const c
 
 LOADER_EARLY struct answer dlsym_answer(void *handle, const char *name, const void *caller)
 {
-    if (name[0] == 'c' && name[1] == 'u' && handle != RTLD_NEXT)
+    bool may_be_hooked = (name[0] == 'c' && name[1] == 'u') || (name[0] == 'n' && name[1] == 'c');
+    if (may_be_hooked && handle != RTLD_NEXT)
         return answer_cuda(handle, name, caller);
     return (struct answer){.forward = loader_next_dlsym()};
 }

@@ -25,18 +25,26 @@ struct call {
     enum library library; /* that the function is in */
 };
 
+/* Behind the runtime, a driver's hook would only ever see that as its caller. */
+static inline const void *true_caller(const struct call *call)
+{
+    return this_thread.runtime_caller ? this_thread.runtime_caller : call->caller;
+}
+
 /* Whose a driver call is: a library's inside its constructor or from its code, else the job's. */
 static inline struct origin origin_of_driver_call(const struct call *call)
 {
     if (this_thread.constructing)
-        return (struct origin){call->name, this_thread.outer->library, this_thread.outer->code};
-    const void *caller = this_thread.runtime_caller ? this_thread.runtime_caller : call->caller;
-    return (struct origin){call->name, binding_library(caller), caller};
+        return (struct origin){call->name, this_thread.outer->library, this_thread.outer->code,
+                               CALLER_OTHER};
+    const void *caller = true_caller(call);
+    const struct binding *owner = binding_owner(caller);
+    return (struct origin){call->name, owner->library, caller, owner->requester};
 }
 
 static inline struct origin origin_of_library_call(const struct call *call)
 {
-    return (struct origin){call->name, call->library, call->real};
+    return (struct origin){call->name, call->library, call->real, CALLER_OTHER};
 }
 
 /* A request for `size` bytes on the current device. */
@@ -45,6 +53,17 @@ static inline struct allocation allocation_of(const struct call *call, size_t si
 {
     return (struct allocation){origin_of_driver_call(call), size, pool_round(size), DEVICE_CURRENT,
                                .attempt = attempt};
+}
+
+/* The card that memory in that place is on, or a negative number. */
+static inline CUdevice device_at(const CUmemLocation *location)
+{
+    /* Since CUDA 13.4: a part of a card. `id` then has a byte for the card, and one for the part.
+     */
+    enum { DEVICE_LOCALITY_DOMAIN = 6 };
+    if ((int)location->type == DEVICE_LOCALITY_DOMAIN)
+        return *(const unsigned char *)&location->id;
+    return location->type == CU_MEM_LOCATION_TYPE_DEVICE ? location->id : -1;
 }
 
 #define FIRST(first, ...) first
@@ -68,6 +87,7 @@ KIND(on_retain, CUmemGenericAllocationHandle *, void *);
 KIND(on_map, CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long);
 KIND(on_unmap, CUdeviceptr, size_t);
 int on_runtime_alloc(int (*real)(void **, size_t), const struct call *, void **, size_t);
+int on_nccl_alloc(int (*real)(void **, size_t), const struct call *, void **, size_t);
 
 /* arrays.c */
 KIND(on_array, CUarray *, const CUDA_ARRAY_DESCRIPTOR *);
@@ -109,6 +129,16 @@ KIND(on_capture_end, CUstream, CUgraph *);
 QUERY_KIND(on_forward_query);
 QUERY_KIND(on_backward_data_query);
 QUERY_KIND(on_backward_filter_query);
+
+/* A call that the driver's hooks will see as this one's caller's. */
+#define on_behalf(real, call, ...)                      \
+    __extension__({                                     \
+        const void *outer = this_thread.runtime_caller; \
+        this_thread.runtime_caller = true_caller(call); \
+        int behalf_status = real(__VA_ARGS__);          \
+        this_thread.runtime_caller = outer;             \
+        behalf_status;                                  \
+    })
 
 /* The driver's own hook decides what becomes of the pointer, whoever frees it. */
 #define on_runtime_free(real, call, pointer) ((void)(call), real(pointer))

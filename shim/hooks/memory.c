@@ -4,6 +4,8 @@
 #include "shim/hooks/kinds.h"
 #include "shim/requests/block.h"
 #include "shim/requests/free.h"
+#include "shim/requests/lifetime.h"
+#include "shim/requests/mappings.h"
 #include "shim/room/python.h"
 
 CUresult on_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct call *call,
@@ -31,17 +33,25 @@ CUresult on_free(CUresult (*real)(CUdeviceptr), const struct call *call, CUdevic
 int on_runtime_alloc(int (*real)(void **, size_t), const struct call *call, void **pointer,
                      size_t size)
 {
-    /* The driver's hook will only see the runtime as its caller. */
-    const void *outer = this_thread.runtime_caller;
-    this_thread.runtime_caller = outer ? outer : call->caller;
     this_thread.reached = false;
-    int status = real(pointer, size);
-    this_thread.runtime_caller = outer;
+    int status = on_behalf(real, call, pointer, size);
     if (!this_thread.reached && status == 0 && size && process.state == PROCESS_ACTIVE)
         log_warn_once(
             "cudaMalloc is bypassing the shim: it reached the driver without passing the "
             "hooks, so no memory is kept for cuDNN and its kin. Run `cuheadroom doctor`.");
     return status;
+}
+
+/* The memory is the job's, though NCCL's code takes it. */
+int on_nccl_alloc(int (*real)(void **, size_t), const struct call *call, void **pointer,
+                  size_t size)
+{
+    if (process.state == PROCESS_ACTIVE) {
+        this_thread.inside++;
+        lifetime_collectives();
+        this_thread.inside--;
+    }
+    return on_behalf(real, call, pointer, size);
 }
 
 CUresult on_alloc_managed(CUresult (*real)(CUdeviceptr *, size_t, unsigned),
@@ -115,11 +125,11 @@ CUresult on_create(CUresult (*real)(CUmemGenericAllocationHandle *, size_t,
 {
     this_thread.reached = true;
     if (!handle || !size || size % BUDGET_GRAIN || flags || !properties ||
-        properties->location.type != CU_MEM_LOCATION_TYPE_DEVICE || properties->location.id < 0)
+        device_at(&properties->location) < 0)
         return real(handle, size, properties, flags);
     struct physical physical = {allocation_of(call, size, attempt_physical), real, handle,
                                 properties};
-    physical.allocation.device = properties->location.id;
+    physical.allocation.device = device_at(&properties->location);
     return alloc_unpooled(&physical.allocation);
 }
 
@@ -138,11 +148,10 @@ CUresult on_map(CUresult (*real)(CUdeviceptr, size_t, size_t, CUmemGenericAlloca
                 const struct call *call, CUdeviceptr address, size_t size, size_t offset,
                 CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
-    (void)call;
-    CUresult status = real(address, size, offset, handle, flags);
-    if (status == CUDA_SUCCESS)
-        tracking_map(tracking_find(holding_key(HOLDING_PHYSICAL, handle)), address, size);
-    return status;
+    CUresult mapped = on_repeatable(real, call, address, size, offset, handle, flags);
+    if (mapped == CUDA_SUCCESS)
+        mappings_add(tracking_find(holding_key(HOLDING_PHYSICAL, handle)), address, size);
+    return mapped;
 }
 
 CUresult on_unmap(CUresult (*real)(CUdeviceptr, size_t), const struct call *call,
@@ -150,9 +159,9 @@ CUresult on_unmap(CUresult (*real)(CUdeviceptr, size_t), const struct call *call
 {
     (void)call;
     python_before_unmap();
+    struct mapping *taken = mappings_take(address, size);
     CUresult status = real(address, size);
-    if (status == CUDA_SUCCESS)
-        tracking_unmap(address, size);
+    mappings_finish(taken, status == CUDA_SUCCESS);
     return status;
 }
 

@@ -9,7 +9,7 @@ CUresult on_memory_info(CUresult (*real)(size_t *, size_t *), const struct call 
 {
     CUresult status = real(free, total);
     if (status == CUDA_SUCCESS) {
-        query_memory(free, total);
+        query_memory(binding_owner(true_caller(call))->querier, free, total);
         log_trace("%s: %zu free of %zu", call->name, free ? *free : 0, total ? *total : 0);
     }
     return status;

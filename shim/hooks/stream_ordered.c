@@ -4,19 +4,17 @@
 #include "shim/requests/free.h"
 
 struct ordered_call {
-    struct allocation allocation;
+    struct ordered_allocation ordered;
     CUresult (*from_current)(CUdeviceptr *, size_t, CUstream);
     CUresult (*from_pool)(CUdeviceptr *, size_t, CUmemoryPool, CUstream);
-    CUdeviceptr *address;
-    CUmemoryPool pool;
-    CUstream stream;
 };
 
 static CUresult attempt_ordered(struct allocation *allocation)
 {
-    const struct ordered_call *o = (struct ordered_call *)allocation;
-    return o->from_current ? o->from_current(o->address, allocation->asked, o->stream)
-                           : o->from_pool(o->address, allocation->asked, o->pool, o->stream);
+    const struct ordered_call *call = (struct ordered_call *)allocation;
+    const struct ordered_allocation *o = &call->ordered;
+    return call->from_current ? call->from_current(o->address, allocation->asked, o->stream)
+                              : call->from_pool(o->address, allocation->asked, o->pool, o->stream);
 }
 
 CUresult on_alloc_async(CUresult (*real)(CUdeviceptr *, size_t, CUstream), const struct call *call,
@@ -26,9 +24,10 @@ CUresult on_alloc_async(CUresult (*real)(CUdeviceptr *, size_t, CUstream), const
     if (!address || !size)
         return real(address, size, stream);
     struct ordered_call ordered = {
-        allocation_of(call, size, attempt_ordered), real, NULL, address, NULL, stream,
+        {allocation_of(call, size, attempt_ordered), address, NULL, stream, NULL},
+        .from_current = real,
     };
-    return stream_ordered_alloc(&ordered.allocation, NULL, stream);
+    return stream_ordered_alloc(&ordered.ordered);
 }
 
 CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool, CUstream),
@@ -39,9 +38,10 @@ CUresult on_alloc_from_pool(CUresult (*real)(CUdeviceptr *, size_t, CUmemoryPool
     if (!address || !size || !pool)
         return real(address, size, pool, stream);
     struct ordered_call ordered = {
-        allocation_of(call, size, attempt_ordered), NULL, real, address, pool, stream,
+        {allocation_of(call, size, attempt_ordered), address, pool, stream, NULL},
+        .from_pool = real,
     };
-    return stream_ordered_alloc(&ordered.allocation, pool, stream);
+    return stream_ordered_alloc(&ordered.ordered);
 }
 
 CUresult on_free_async(CUresult (*real)(CUdeviceptr, CUstream), const struct call *call,
@@ -63,8 +63,8 @@ CUresult on_pool_create(CUresult (*real)(CUmemoryPool *, const CUmemPoolProps *)
         return status;
     if (properties->allocType != CU_MEM_ALLOCATION_TYPE_PINNED)
         alloc_note_managed();
-    else if (properties->location.type == CU_MEM_LOCATION_TYPE_DEVICE)
-        stream_ordered_pool_made(*pool, properties->location.id);
+    else
+        stream_ordered_pool_made(*pool, device_at(&properties->location));
     return status;
 }
 
@@ -80,8 +80,8 @@ CUresult on_pool_trim(CUresult (*real)(CUmemoryPool, size_t), const struct call 
 CUresult on_pool_destroy(CUresult (*real)(CUmemoryPool), const struct call *call, CUmemoryPool pool)
 {
     (void)call;
-    stream_ordered_pool_ending(pool);
+    struct pool_ending ending = stream_ordered_pool_ending(pool);
     CUresult status = real(pool);
-    stream_ordered_pool_shrunk();
+    stream_ordered_pool_ended(ending, status == CUDA_SUCCESS);
     return status;
 }

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "shim/base/clock.h"
+#include "shim/base/guard.h"
 #include "shim/base/log.h"
-#include "shim/report/guard.h"
 #include "shim/report/message.h"
 
 /* A job with more kinds of failure than this has been told enough; the counters still count. */

@@ -100,7 +100,11 @@ static void add_own_memory(struct text *text, const struct failure *failure,
     text_add(text, ".");
     add_bounds(text, card);
 
-    if (diagnosis->reserve)
+    if (card->lent_unasked && failure->allocation_bytes <= card->size)
+        text_add(text,
+                 LINE "The job was allowed the last of the card, and its cache could not give "
+                      "enough back. Try CUHEADROOM_LEND=retry, which keeps the reserve from it.");
+    else if (diagnosis->reserve)
         text_format(text, LINE "Try CUHEADROOM_RESERVE=%s%s.", SETTING(diagnosis->reserve),
                     card->lent ? ", and a smaller batch, since the job needed the loan" : "");
     else

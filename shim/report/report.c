@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "shim/base/clock.h"
+#include "shim/base/guard.h"
 #include "shim/base/log.h"
 #include "shim/report/document.h"
 #include "shim/report/file.h"
-#include "shim/report/guard.h"
 
 /* Holds a card with a full timeline. The buffer doubles until the report fits. */
 #define FIRST_CAPACITY (64 * KiB)

@@ -54,6 +54,7 @@ struct snapshot {
     uint64_t wanted;           /* the reserve that was asked for; a crowded card's `size` is less */
     uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */
     uint64_t lent;             /* the most of the reserve that the job has had on loan */
+    bool lent_unasked;         /* it could have all of it, at the first asking */
 
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
     uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */

@@ -8,6 +8,7 @@
 #include "shim/card/drain.h"
 #include "shim/card/history.h"
 #include "shim/card/reserve.h"
+#include "shim/requests/caller.h"
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/rescue.h"
@@ -20,31 +21,44 @@ struct miss {
     struct request request;
     struct room room;
     bool measured;
-    size_t keep; /* of the reserve, afterwards */
+    bool planned;
+    bool contested; /* by another of the job's processes, for the last of the limit */
+    uint64_t patience_ms;
 };
 
 static struct miss miss_of(struct allocation *allocation, struct card *card,
                            struct context *current)
 {
     enum library library = allocation->origin.library;
-    struct ask ask = {allocation->asked, allocation->bytes, clock_ms(),
-                      gate_is_closed_for(CLOSED_CAPTURE), (uintptr_t)&this_thread};
+    enum caller caller = allocation->origin.caller;
+    struct ask ask = {
+        .asked = allocation->asked,
+        .bytes = allocation->bytes,
+        .now_ms = clock_ms(),
+        .last_chance = gate_is_closed_for(CLOSED_CAPTURE),
+        .thread = (uintptr_t)&this_thread,
+        .caller = treatment_of_request(caller, card),
+    };
     return (struct miss){
         .allocation = allocation,
         .card = card,
         .context = current && current->card == card ? current : NULL,
         .request = {ask, library, this_thread.constructing, allocation->optional},
-        .room = {.cards = card_bit(card), .rescue = library},
-        .keep = KEEP_AS_IS,
+        .room = {.cards = card_bit(card), .rescue = library, .caller = caller},
     };
 }
 
 static void measure(struct miss *miss)
 {
     struct card *card = miss->card;
-    miss->measured = miss->context ? card_measure_here(card) : card_measure(card);
-    if (miss->measured && !miss->request.library)
-        card_start(card);
+    struct request *request = &miss->request;
+    miss->measured =
+        miss->context ? card_measure_for(card, request->ask.bytes) : card_measure(card);
+    if (miss->measured && !request->library)
+        card_meet(card, miss->room.caller, &request->ask.caller);
+    if (!miss->planned)
+        request->held = card->reserve.held;
+    miss->planned = true;
 }
 
 static struct plan make_plan(struct miss *miss)
@@ -52,25 +66,26 @@ static struct plan make_plan(struct miss *miss)
     struct card *card = miss->card;
     struct figures figures = card_figures(card, miss->measured);
     struct plan plan = plan_request(&figures, &miss->request);
-    /* Once the request has changed what is held, that says nothing of what should be. */
-    const struct request *request = &miss->request;
-    if (!(request->sources & SOURCE_RESERVE) && !request->failures && !request->has_held)
-        miss->keep = plan.keep;
-    if (plan.action == ACTION_HOLD) {
-        reserve_grow(card, card->epoch.budget.owed);
-        miss->request.has_held = true;
-        figures = card_figures(card, miss->measured);
-        plan = plan_request(&figures, &miss->request);
-    }
-    return plan;
+    if (plan.action != ACTION_HOLD)
+        return plan;
+    reserve_grow(card, card->epoch.budget.owed);
+    miss->request.has_held = true;
+    figures = card_figures(card, miss->measured);
+    return plan_request(&figures, &miss->request);
 }
 
 static CUresult call(struct miss *miss, const struct plan *plan)
 {
     struct allocation *allocation = miss->allocation;
-    bool allowed = card_charge(miss->card, allocation->bytes) || plan->past_limit;
+    if (!miss->contested)
+        miss->patience_ms = clock_ms() + SHARE_PATIENCE_MS;
+    bool may_wait = !plan->past_limit && (!miss->contested || clock_ms() < miss->patience_ms);
+    enum share_answer answer = card_charge(miss->card, allocation->bytes, may_wait);
+    miss->contested = answer == SHARE_CONTESTED;
+
+    bool allowed = answer == SHARE_GRANTED || plan->past_limit;
     CUresult status = allowed ? allocation->attempt(allocation) : CUDA_ERROR_OUT_OF_MEMORY;
-    if (status == CUDA_ERROR_OUT_OF_MEMORY)
+    if (status == CUDA_ERROR_OUT_OF_MEMORY && !miss->contested)
         plan_note_failure(&miss->request);
     return status;
 }
@@ -80,10 +95,11 @@ static void record_memory(const struct miss *miss)
     struct allocation *allocation = miss->allocation;
     struct card *card = miss->card;
     if (allocation->record) {
-        allocation->record(allocation, miss->context);
+        allocation->record(allocation, card, miss->context);
     } else if (allocation->key.value) {
         bool outlives_context = allocation->key.kind == HOLDING_PHYSICAL;
-        holdings_add(&card->holdings, allocation->key, allocation->bytes, miss->request.library,
+        holdings_add(&card->holdings, allocation->key, allocation->bytes,
+                     &card->holdings.bytes[miss->request.library],
                      outlives_context ? NULL : miss->context);
         if (!miss->request.library)
             timeline_allocated(&card->history.timeline, allocation->asked);
@@ -96,6 +112,7 @@ static void record_for_library(const struct miss *miss, CUresult status)
     if (status == CUDA_SUCCESS) {
         record_memory(miss);
         card->rooms.let_go = minus(card->rooms.let_go, miss->allocation->bytes);
+        card->epoch.hold.library_ms = miss->request.ask.now_ms;
         this_thread.library_bytes += miss->allocation->bytes;
     }
     /* A budget that started halfway through a handle would show a total that does not fit. */
@@ -155,34 +172,42 @@ CUresult alloc_from_driver(struct allocation *allocation, struct context *curren
         return allocation->attempt(allocation);
 
     struct miss miss = miss_of(allocation, card, current);
-    struct plan plan;
+    struct plan plan = {0};
     CUresult status;
+    bool balanced = false;
     for (bool done = false; !done;) {
-        /* The plan and the call share one hold of the lock, so no thread takes what was planned on.
+        /* One hold of the lock covers the plan and the call: no thread takes what was planned on.
          */
         if (miss.request.sources)
             card_lock_after(card, &card->gate.frees);
         else
             card_lock(card);
-        measure(&miss);
-        plan = make_plan(&miss);
+        if (!miss.contested) {
+            measure(&miss);
+            plan = make_plan(&miss);
+        }
         status = plan.action == ACTION_CALL ? call(&miss, &plan) : CUDA_ERROR_OUT_OF_MEMORY;
         done = status != CUDA_ERROR_OUT_OF_MEMORY || plan.action == ACTION_REFUSE;
         if (done && library)
             record_for_library(&miss, status);
         else if (done)
             record_for_job(&miss, &plan, status);
+        if (status == CUDA_SUCCESS && miss.measured)
+            balanced = card_stays_balanced(card, allocation->bytes, 0);
         card_unlock(card);
 
-        if (plan.action == ACTION_MAKE_ROOM)
+        if (miss.contested)
+            clock_pause(SHARE_PAUSE_US);
+        else if (plan.action == ACTION_MAKE_ROOM)
             make_room(&miss, plan.need);
     }
 
     tell_outcome(&miss, &plan, status);
-    if (miss.room.open)
-        room_close(&miss.room, miss.keep);
-    else
-        card_rebalance(card, miss.keep);
+    size_t keep = status == CUDA_SUCCESS ? plan.keep : miss.request.held;
+    if (miss.room.open || miss.room.asking)
+        room_close(&miss.room, keep);
+    else if (!balanced)
+        card_rebalance(card, keep);
     request_finish(card);
     return status;
 }

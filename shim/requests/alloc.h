@@ -19,8 +19,9 @@ struct allocation {
     CUresult (*attempt)(struct allocation *allocation);
     struct holding_key key;
 
-    /* If set, it records the memory in place of a holding. The context's card is locked. */
-    void (*record)(struct allocation *allocation, struct context *context);
+    /* If set, it records the memory in place of a holding. The card is locked, and `context` is the
+     * thread's if that is on the card. */
+    void (*record)(struct allocation *allocation, struct card *card, struct context *context);
 };
 
 /* A library's request may use the reserve, and the job's is budgeted. `current` is the thread's

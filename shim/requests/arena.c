@@ -4,6 +4,7 @@
 #include "shim/card/accounts.h"
 #include "shim/card/idle.h"
 #include "shim/card/visit.h"
+#include "shim/requests/finish.h"
 
 struct slab_allocation {
     struct block_allocation block;
@@ -13,8 +14,9 @@ struct slab_allocation {
 };
 
 /* The job's block is cut at once, or another thread could take the slab or give it back. */
-static void record_slab(struct allocation *allocation, struct context *context)
+static void record_slab(struct allocation *allocation, struct card *card, struct context *context)
 {
+    (void)card;
     struct slab_allocation *slab = (struct slab_allocation *)allocation;
     slab->recorded =
         context->alive && pool_add_slab(context->pool, *slab->block.address, slab->block.size);
@@ -71,7 +73,8 @@ bool arena_serve(struct context *context, const struct block_allocation *block)
     if (settings()->arena.kind == SIZE_UNSET || !gate_allows(card, GATE_SUB_ALLOCATE) ||
         block->size > card->total)
         return false;
-    idle_reclaim(context);
+    if (idle_reclaim(context))
+        request_finish(card);
     struct arena_step step;
     do {
         card_lock(card);
@@ -108,12 +111,13 @@ CUresult arena_wait(struct context *owner, const struct freeing *freeing, CUdevi
     return idle_reclaim(owner) ? CUDA_SUCCESS : visit_and_wait_with_peers(owner);
 }
 
-size_t arena_shown_free(const struct context *context)
+size_t arena_shown_free(const struct context *context, const struct treatment *caller)
 {
     const struct budget *budget = &context->card->epoch.budget;
     const struct pool_counts *counts = context->counts;
     /* An empty arena would be given up for a request that needed it and the card's room both. */
     size_t empty = counts->slabs == counts->slab_free ? counts->slabs : 0;
-    size_t in_arena = min(whole_grains(pool_largest_fit(context->pool)), budget->shown_total);
-    return max(budget_shown_free(budget, empty), in_arena);
+    size_t in_arena =
+        min(whole_grains(pool_largest_fit(context->pool)), budget_shown_total(budget, caller));
+    return max(budget_shown_free(budget, caller, empty), in_arena);
 }

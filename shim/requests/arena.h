@@ -17,4 +17,4 @@ CUresult arena_wait(struct context *owner, const struct freeing *freeing, CUdevi
 
 /* What the job is told is free. It must be granted in one request: from the card, or else from the
  * arena. Needs the card locked. */
-size_t arena_shown_free(const struct context *context);
+size_t arena_shown_free(const struct context *context, const struct treatment *caller);

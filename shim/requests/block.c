@@ -14,13 +14,13 @@ static CUresult attempt_block(struct allocation *allocation)
     return status;
 }
 
-static void record_block(struct allocation *allocation, struct context *context)
+static void record_block(struct allocation *allocation, struct card *card, struct context *context)
 {
     const struct block_allocation *block = (struct block_allocation *)allocation;
     /* If this fails the block is still good, and its free will go to the driver. */
     if (context->alive)
         pool_add_block(context->pool, *block->address, block->size, allocation->asked);
-    timeline_allocated(&context->card->history.timeline, allocation->asked);
+    timeline_allocated(&card->history.timeline, allocation->asked);
 }
 
 __attribute__((noinline)) static CUresult miss(struct context *context,

@@ -11,11 +11,13 @@ struct capture {
     CUstream stream;
     pthread_t thread; /* tells the per-thread default streams apart */
     CUcontext context;
+    uint64_t serial;
 };
 
 /* Guards the list. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct capture *captures;
+static _Atomic uint64_t last_serial;
 
 /* The legacy default stream cannot capture, so NULL can only mean the thread's. */
 static CUstream named(CUstream stream)
@@ -49,6 +51,7 @@ void capture_begun(CUstream stream, bool begun)
     if (driver_ready())
         driver.context_current(&capture->context);
     pthread_mutex_lock(&lock);
+    capture->serial = ++last_serial;
     capture->next = captures;
     captures = capture;
     pthread_mutex_unlock(&lock);
@@ -62,14 +65,19 @@ static bool is_of(const struct capture *capture, CUstream stream, CUcontext cont
            (stream != CU_STREAM_PER_THREAD || pthread_equal(capture->thread, pthread_self()));
 }
 
-static void forget(CUstream stream, CUcontext context)
+uint64_t capture_mark(void)
+{
+    return last_serial;
+}
+
+static void forget(uint64_t mark, CUstream stream, CUcontext context)
 {
     if (!gate_is_closed_for(CLOSED_CAPTURE))
         return;
     int count = 0;
     pthread_mutex_lock(&lock);
     for (struct capture **link = &captures, *capture; (capture = *link);) {
-        if (is_of(capture, stream, context)) {
+        if (capture->serial <= mark && is_of(capture, stream, context)) {
             *link = capture->next;
             free(capture);
             count++;
@@ -89,18 +97,18 @@ bool capture_includes(CUstream stream)
             status != CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
-void capture_check(CUstream stream, CUresult status)
+void capture_check(uint64_t mark, CUstream stream, CUresult status)
 {
     if (status == CUDA_SUCCESS || !capture_includes(stream))
-        forget(named(stream), NULL);
+        forget(mark, named(stream), NULL);
 }
 
-void capture_stream_gone(CUstream stream)
+void capture_stream_gone(uint64_t mark, CUstream stream)
 {
-    forget(stream, NULL);
+    forget(mark, stream, NULL);
 }
 
-void capture_context_gone(CUcontext context)
+void capture_context_gone(uint64_t mark, CUcontext context)
 {
-    forget(NULL, context);
+    forget(mark, NULL, context);
 }

@@ -1,9 +1,9 @@
 #include "shim/requests/exit.h"
 
 #include "shim/card/gate.h"
-#include "shim/requests/background.h"
 #include "shim/requests/process.h"
 #include "shim/requests/reporting.h"
+#include "shim/requests/worker.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ static void at_exit(int status, void *unused)
     /* Without draining: the job's kernels may never end, and the process is about to. */
     gate_reasons |= CLOSED_EXIT;
     if (process.state == PROCESS_ACTIVE)
-        background_stop();
+        workers_stop();
     reporting_exit(status);
 }
 

@@ -7,6 +7,7 @@
 #include "shim/report/report.h"
 #include "shim/requests/background.h"
 #include "shim/requests/exit.h"
+#include "shim/requests/listener.h"
 #include "shim/requests/reporting.h"
 
 void request_finish(struct card *card)
@@ -18,12 +19,22 @@ void request_finish(struct card *card)
     bool announce = epoch->started && !epoch->announced;
     epoch->announced = epoch->started;
     size_t reserve = epoch->budget.size;
-    size_t shown_total = epoch->budget.shown_total;
+    size_t shown_total =
+        announce ? budget_shown_total(&epoch->budget, &card->history.first_caller) : 0;
+    bool needs_listener = card->bell.stance != STANCE_EMPTY && !card->has_listener;
+    bool wake = card->aging.unwatched || card->history.publication == UNPUBLISHED;
+    card->aging.unwatched = false;
+    if (card->history.publication == UNPUBLISHED)
+        card->history.publication = PUBLISHING;
     card_unlock(card);
 
     exit_watch();
-    if (needs_thread)
+    if (wake)
+        background_wake();
+    else if (needs_thread)
         background_start();
+    if (needs_listener)
+        listener_start(card);
     if (announce) {
         log_info("GPU %d: a reserve of %s; the total is shown as %s of %s", card->device,
                  size_format(reserve).text, size_format(shown_total).text,

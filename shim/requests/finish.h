@@ -3,7 +3,7 @@
 
 #include "shim/card/card.h"
 
-/* Does what had to wait until no lock was held: starts or wakes the background thread, and tells of
+/* Does what had to wait until no lock was held: starts or wakes the shim's threads, and tells of
  * a budget that has just started. */
 void request_finish(struct card *card);
 

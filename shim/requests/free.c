@@ -5,7 +5,6 @@
 #include "shim/card/context.h"
 #include "shim/card/idle.h"
 #include "shim/requests/arena.h"
-#include "shim/requests/background.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/tracking.h"
 
@@ -86,9 +85,8 @@ static inline void end_wait(struct block_free *free, CUresult waited)
     card_lock(card);
     if (free->visiting)
         visit_end(&(struct visit){free->owner, false});
-    bool wake = waited == CUDA_SUCCESS && idle_start_aging(card);
-    if (wake)
-        pool_tick(pool, clock_ms());
+    bool may_linger = waited == CUDA_SUCCESS || (waited == CANNOT_WAIT && free->ticket.sub_block);
+    bool wake = may_linger && idle_start_aging(card);
     if (waited == CUDA_SUCCESS)
         free->step = pool_free_finish(pool, &free->ticket);
     else if (waited == CANNOT_WAIT)
@@ -99,7 +97,7 @@ static inline void end_wait(struct block_free *free, CUresult waited)
         card->accounts.releasing += free->ticket.release.size;
     card_unlock(card);
     if (wake)
-        background_wake();
+        request_finish(card);
 }
 
 /* Frees what the pool has let go of: the job's block, or the slab that it has left empty. */
@@ -118,9 +116,11 @@ __attribute__((noinline)) static CUresult hand_over(const struct freeing *freein
     else if (!is_slab)
         timeline_freed(&card->history.timeline, span.size);
     pool_tick(free->owner->pool, clock_ms());
+    bool balanced = status == CUDA_SUCCESS && card_stays_balanced(card, 0, span.size);
     card_unlock(card);
 
-    card_rebalance(card, KEEP_AS_IS);
+    if (!balanced)
+        card_rebalance(card, KEEP_AS_IS);
     request_finish(card);
     return is_slab ? CUDA_SUCCESS : status;
 }
@@ -129,12 +129,6 @@ __attribute__((noinline)) static CUresult hand_over(const struct freeing *freein
 __attribute__((noinline)) static CUresult free_unpooled(const struct freeing *freeing,
                                                         CUdeviceptr address)
 {
-    struct context *current = freeing->later ? context_current() : NULL;
-    if (current) {
-        card_lock(current->card);
-        loan_freed(&current->card->epoch.loan);
-        card_unlock(current->card);
-    }
     struct tracked tracked = tracking_find(holding_key(HOLDING_POINTER, address));
     CUresult status = free_in_driver(freeing, address);
     if (status == CUDA_SUCCESS)

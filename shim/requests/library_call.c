@@ -1,12 +1,16 @@
 #include "shim/requests/library_call.h"
 
+#include "shim/base/clock.h"
 #include "shim/base/log.h"
 #include "shim/card/accounts.h"
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/history.h"
+#include "shim/card/yield.h"
 #include "shim/report/explain.h"
 #include "shim/report/report.h"
+#include "shim/report/status.h"
+#include "shim/requests/caller.h"
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/process.h"
@@ -15,9 +19,30 @@
 /* A larger fall in free memory during any but a library's first handle was a neighbour's doing. */
 #define LATER_COST_MAX (64 * MiB)
 
-static size_t enough_for_a_handle(const struct card *card)
+static bool lacks_room_for_a_handle(const struct card *card)
 {
-    return max(card->epoch.budget.size, PLAN_FIRST_COST_MAX);
+    return card_available(card) < max(card->epoch.budget.size, PLAN_FIRST_COST_MAX);
+}
+
+static bool is_full(const struct card *card)
+{
+    return plan_card_is_full(card_available(card), card->epoch.budget.terms.total);
+}
+
+/* Draws on every source, on the cards where the call may have failed for lack of memory. Nobody can
+ * say how much it needs. Returns those cards. */
+static uint64_t make_all_room(struct room *room, const struct origin *origin, int status)
+{
+    enum status_kind kind = status_of_library(origin->library, status).kind;
+    bool certain = this_thread.starved || kind == STATUS_NO_MEMORY;
+    if (process.state != PROCESS_ACTIVE || gate_is_closed_for(CLOSED_CAPTURE) ||
+        (!certain && kind != STATUS_VAGUE))
+        return 0;
+    uint64_t full = room_open(room, is_full);
+    uint64_t cards = certain ? room->open : full;
+    while (cards && room_make(room, (struct need){.sources = SOURCES_ALL}, cards))
+        continue;
+    return cards;
 }
 
 void constructor_begin(struct construction *construction, const struct origin *origin)
@@ -28,9 +53,10 @@ void constructor_begin(struct construction *construction, const struct origin *o
         return;
     this_thread.inside++;
     struct room *room = &construction->room;
-    *room = rescue_room(DEVICE_CURRENT);
-    uint64_t full = room_open(room, enough_for_a_handle);
-    room_make(room, (struct need){.sources = SOURCES_OWN}, full);
+    *room = rescue_room(origin, DEVICE_CURRENT);
+    uint64_t full = room_open(room, lacks_room_for_a_handle);
+    if (full)
+        room_make(room, (struct need){.sources = SOURCES_OWN}, full);
     this_thread.inside--;
     this_thread.library_bytes = 0;
 }
@@ -44,8 +70,8 @@ static size_t count_handle(struct context *context, enum library library, const 
     if (first)
         context->loaded[library] += cost;
     else
-        holdings_add(&card->holdings, holding_key(HOLDING_HANDLE, (uintptr_t)handle), cost, library,
-                     context);
+        holdings_add(&card->holdings, holding_key(HOLDING_HANDLE, (uintptr_t)handle), cost,
+                     &card->holdings.bytes[library], context);
     return cost;
 }
 
@@ -53,6 +79,7 @@ static size_t count_handle(struct context *context, enum library library, const 
 static struct card *note_handle(const struct construction *construction, const void *handle)
 {
     const struct origin *origin = &construction->origin;
+    process_has_handle = true;
     struct context *context = context_current();
     if (!context)
         return NULL;
@@ -64,12 +91,14 @@ static struct card *note_handle(const struct construction *construction, const v
         /* Where the constructor made the context too, the two costs cannot be told apart. */
         if (construction->room.open & card_bit(card)) {
             cost += count_handle(context, origin->library, handle);
-            card->history.counters[COUNTER_RESCUED] += cost > card->rooms.unowed;
+            card->history.counters[COUNTER_RESCUED] +=
+                construction->repeated || cost > card->rooms.unowed;
         }
         context->has_handle[origin->library] = true;
         card_start(card);
         card_recount(card);
         card->epoch.budget.has_handle = true;
+        card->epoch.hold.library_ms = clock_ms();
         card_event(card, EVENT_HANDLE, origin->call, cost);
     }
     card_unlock(card);
@@ -95,8 +124,23 @@ static void end_outermost(struct construction *construction, int status, void *c
     request_finish_on(cards);
 }
 
+static bool is_worth_repeating(struct construction *construction, int status)
+{
+    if (status == 0 || this_thread.constructing > 1 || construction->repeated)
+        return false;
+    this_thread.inside++;
+    construction->repeated = make_all_room(&construction->room, &construction->origin, status);
+    this_thread.inside--;
+    return construction->repeated;
+}
+
 bool constructor_again(struct construction *construction, int status, void *const *handle)
 {
+    if (is_worth_repeating(construction, status)) {
+        this_thread.starved = false;
+        this_thread.starved_bytes = this_thread.library_bytes = 0;
+        return true;
+    }
     if (--this_thread.constructing == 0) {
         this_thread.inside++;
         end_outermost(construction, status, handle);
@@ -124,10 +168,32 @@ static void sample_first_convolution(void)
     this_thread.inside--;
 }
 
+/* A convolution is never repeated, but frameworks go on to their next algorithm. */
+static void make_room_for_next_algorithm(const struct origin *origin, int status)
+{
+    if (this_thread.depth > 1 || process.state != PROCESS_ACTIVE)
+        return;
+    this_thread.inside++;
+    struct room room = rescue_room(origin, DEVICE_CURRENT);
+    uint64_t cards = make_all_room(&room, origin, status);
+    for (struct card *card = cards_first(); card; card = card->next) {
+        if (cards & card_bit(card)) {
+            card_lock(card);
+            card_pause(card);
+            card_unlock(card);
+        }
+    }
+    uint64_t opened = room.open;
+    room_close(&room, KEEP_AS_IS);
+    request_finish_on(opened);
+    this_thread.inside--;
+}
+
 void convolution_end(const struct origin *origin, int status)
 {
     if (status != 0) {
         failure_of_convolution(origin, status);
+        make_room_for_next_algorithm(origin, status);
     } else {
         explain_convolution_succeeded();
         if (!this_thread.has_convolved)

@@ -9,6 +9,7 @@
 struct construction {
     struct origin origin;
     struct room room;
+    bool repeated;
 };
 
 /* Around a library's constructor. Call the second with each status that the constructor gives,

@@ -9,13 +9,13 @@
 /* The context with this handle, or with none the device's primary one. */
 static struct ending begin(CUcontext handle, CUdevice device)
 {
-    struct ending ending = {.handle = handle};
+    struct ending ending = {.handle = handle, .captures = capture_mark()};
     for (struct card *card = cards_first(); card && !ending.context; card = card->next) {
         card_lock(card);
         for (struct context *context = card->contexts; context; context = context->next)
             if (context->alive &&
                 (handle ? context->handle == handle : context->primary && card->device == device))
-                ending = (struct ending){context, context->id, context->handle};
+                ending = (struct ending){context, context->id, context->handle, ending.captures};
         card_unlock(card);
     }
     if (ending.context)
@@ -76,7 +76,7 @@ void ending_finish(struct ending ending, bool ended)
         request_finish(card);
     }
     if (ended && ending.handle)
-        capture_context_gone(ending.handle);
+        capture_context_gone(ending.captures, ending.handle);
 }
 
 void lifetime_peer_access(CUcontext peer)
@@ -104,5 +104,10 @@ void lifetime_peer_access(CUcontext peer)
 void lifetime_green_context(void)
 {
     contexts_may_be_green = true;
+    gate_close(CLOSED_PEERS);
+}
+
+void lifetime_collectives(void)
+{
     gate_close(CLOSED_PEERS);
 }

@@ -3,12 +3,14 @@
 
 #include <cuda.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /* A call that may end a context. While it lasts, the shim stays out of that card's contexts. */
 struct ending {
     struct context *context; /* NULL if the shim does not know it */
     unsigned long long id;
     CUcontext handle;
+    uint64_t captures; /* a mark */
 };
 
 struct ending ending_of_context(CUcontext handle);
@@ -24,3 +26,6 @@ void lifetime_peer_access(CUcontext peer);
 
 /* A green context has been made. */
 void lifetime_green_context(void);
+
+/* The job has taken memory that other ranks are to use. */
+void lifetime_collectives(void);

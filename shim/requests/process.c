@@ -21,8 +21,10 @@ static void start_child(void)
     if (!cards_first() || process.state != PROCESS_ACTIVE)
         return;
     process.state = PROCESS_FORKED;
-    for (struct card *card = cards_first(); card; card = card->next)
+    for (struct card *card = cards_first(); card; card = card->next) {
         share_forget(&card->share);
+        bell_forget(&card->bell);
+    }
 }
 
 static void start_once(void)

@@ -4,25 +4,30 @@
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/requests/arena.h"
+#include "shim/requests/caller.h"
 #include "shim/requests/finish.h"
 
-void query_memory(size_t *free, size_t *total)
+void query_memory(enum caller caller, size_t *free, size_t *total)
 {
     /* A library that is making its handle has the whole card, and must not start the budget. */
     struct context *context = this_thread.constructing ? NULL : context_current();
     if (!context)
         return;
     struct card *card = context->card;
+    struct treatment treatment = treatment_of_query(caller, card);
     card_lock_after(card, &card->gate.frees);
-    if (card_measure_here(card)) {
-        card_start(card);
+    bool measured = card_measure_for(card, 0);
+    if (measured) {
+        card_start_for(card, &treatment);
         if (free)
-            *free = arena_shown_free(context);
+            *free = arena_shown_free(context, &treatment);
         if (total)
-            *total = card->epoch.budget.shown_total;
+            *total = budget_shown_total(&card->epoch.budget, &treatment);
     }
+    bool balanced = measured && card_stays_balanced(card, 0, 0);
     card_unlock(card);
-    card_rebalance(card, KEEP_AS_IS);
+    if (!balanced)
+        card_rebalance(card, KEEP_AS_IS);
     request_finish(card);
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "pool/pool.h"
+#include "shim/rules/callers.h"
 
 #include <cuda.h>
 
 /* Turns the driver's answer into the budget's. Either pointer may be NULL. */
-void query_memory(size_t *free, size_t *total);
+void query_memory(enum caller caller, size_t *free, size_t *total);
 
 /* The size of a card of `total` bytes, under the job's limit. */
 size_t query_device_total(size_t total);

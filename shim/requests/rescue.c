@@ -8,15 +8,16 @@
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
 
-struct room rescue_room(CUdevice device)
+struct room rescue_room(const struct origin *origin, CUdevice device)
 {
     struct context *context = context_current();
     if (context && device == DEVICE_CURRENT)
         device = context->card->device;
     if (device == DEVICE_CURRENT)
-        return (struct room){.cards = UINT64_MAX, .rescue = true};
+        return (struct room){.cards = UINT64_MAX, .rescue = true, .caller = origin->caller};
     struct card *card = card_of(device);
-    return (struct room){.cards = card ? card_bit(card) : 0, .rescue = true};
+    return (struct room){
+        .cards = card ? card_bit(card) : 0, .rescue = true, .caller = origin->caller};
 }
 
 void rescue_note(struct card *card, const struct origin *origin, size_t bytes)
@@ -47,7 +48,7 @@ bool rescue_again(struct rescue *rescue, CUresult status)
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
         bool safe = rescue->repeat == REPEAT_ALWAYS || !gate_is_closed_for(CLOSED_CAPTURE);
         if (safe && !room->rescue)
-            *room = rescue_room(rescue->device);
+            *room = rescue_room(&rescue->origin, rescue->device);
         if (safe && room_make(room, (struct need){.sources = SOURCES_ALL}, UINT64_MAX))
             return true;
         failure_starved(&rescue->origin, rescue->device, 0);

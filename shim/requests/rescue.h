@@ -23,7 +23,7 @@ bool rescue_again(struct rescue *rescue, CUresult status);
 
 /* A room for a rescue on that device. A thread with no context gets one during its call, on a card
  * that cannot be known beforehand, so the room is then on all of them. */
-struct room rescue_room(CUdevice device);
+struct room rescue_room(const struct origin *origin, CUdevice device);
 
 /* Tells of a call that succeeded once room had been made for it, and took `bytes`. */
 void rescue_note(struct card *card, const struct origin *origin, size_t bytes);

@@ -4,6 +4,7 @@
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/ordered.h"
+#include "shim/requests/caller.h"
 #include "shim/requests/capture.h"
 #include "shim/requests/finish.h"
 
@@ -12,7 +13,7 @@ static struct card *card_of_pool(CUmemoryPool pool)
 {
     for (struct card *card = cards_first(); card; card = card->next) {
         card_lock(card);
-        bool found = ordered_has(card, pool);
+        bool found = ordered_find(card, pool);
         card_unlock(card);
         if (found)
             return card;
@@ -21,7 +22,7 @@ static struct card *card_of_pool(CUmemoryPool pool)
 }
 
 /* How much must be granted before the pool is asked for `size` bytes. Needs the card locked. */
-static size_t growth_to_grant(struct card *card, CUmemoryPool pool, size_t size)
+static size_t growth_to_grant(struct card *card, const struct ordered_pool *pool, size_t size)
 {
     size_t shortfall = ordered_shortfall(pool, size);
     if (!shortfall)
@@ -31,32 +32,58 @@ static size_t growth_to_grant(struct card *card, CUmemoryPool pool, size_t size)
     return pool_round(plan_pool_growth(&figures, shortfall));
 }
 
-CUresult stream_ordered_alloc(struct allocation *allocation, CUmemoryPool pool, CUstream stream)
+static void record_block(struct allocation *allocation, struct card *card, struct context *context)
 {
+    (void)context;
+    const struct ordered_allocation *ordered = (struct ordered_allocation *)allocation;
+    struct ordered_pool *pool = ordered_find(card, ordered->source);
+    if (pool)
+        holdings_add(&card->holdings, holding_key(HOLDING_POINTER, *ordered->address),
+                     allocation->asked, &pool->used, NULL);
+}
+
+static struct card *card_of_request(const struct ordered_allocation *ordered,
+                                    struct context *current)
+{
+    struct card *card = ordered->pool ? card_of_pool(ordered->pool) : NULL;
+    struct context *context = card ? NULL : context_of_stream(ordered->stream, current);
+    return context ? context->card : card;
+}
+
+CUresult stream_ordered_alloc(struct ordered_allocation *ordered)
+{
+    struct allocation *allocation = &ordered->allocation;
     /* In a capture this only adds a node to a graph. */
-    if (!driver_ready() || !driver.pool_attribute || capture_includes(stream))
+    if (!driver_ready() || !driver.pool_attribute || capture_includes(ordered->stream))
         return allocation->attempt(allocation);
     struct context *current = context_current();
-    struct card *card = pool ? card_of_pool(pool) : NULL;
-    if (!card && !(card = current ? current->card : NULL))
+    struct card *card = card_of_request(ordered, current);
+    if (!card)
         return allocation->attempt(allocation);
+    struct treatment treatment = treatment_of_request(allocation->origin.caller, card);
 
     card_lock(card);
-    pool = ordered_follow(card, pool);
+    struct ordered_pool *pool = ordered_follow(card, ordered->pool);
+    ordered->source = pool ? pool->handle : NULL;
     size_t growth = pool ? growth_to_grant(card, pool, allocation->asked) : 0;
     CUresult status = growth ? CUDA_ERROR_OUT_OF_MEMORY : allocation->attempt(allocation);
+    if (status == CUDA_SUCCESS)
+        record_block(allocation, card, NULL);
     bool has_grown = status == CUDA_SUCCESS && pool && ordered_measure(card);
     card->epoch.has_allocated |= has_grown;
+    if (has_grown && card->epoch.started && !allocation->origin.library)
+        card_meet(card, allocation->origin.caller, &treatment);
     card_unlock(card);
 
     if (has_grown) {
         card_rebalance(card, KEEP_AS_IS);
         request_finish(card);
     }
-    if (status != CUDA_ERROR_OUT_OF_MEMORY || !pool)
+    if (status != CUDA_ERROR_OUT_OF_MEMORY || !ordered->source)
         return status;
     allocation->device = card->device;
     allocation->bytes = growth ? growth : pool_round(allocation->asked);
+    allocation->record = record_block;
     return alloc_from_driver(allocation, current);
 }
 
@@ -70,13 +97,27 @@ void stream_ordered_pool_made(CUmemoryPool pool, CUdevice device)
     card_unlock(card);
 }
 
-void stream_ordered_pool_ending(CUmemoryPool pool)
+struct pool_ending stream_ordered_pool_ending(CUmemoryPool handle)
 {
-    for (struct card *card = cards_first(); card; card = card->next) {
-        card_lock(card);
-        ordered_remove(card, pool);
-        card_unlock(card);
+    struct pool_ending ending = {card_of_pool(handle), NULL};
+    if (ending.card) {
+        card_lock(ending.card);
+        if ((ending.pool = ordered_find(ending.card, handle)))
+            ending.pool->state = ORDERED_ENDING;
+        card_unlock(ending.card);
     }
+    return ending;
+}
+
+void stream_ordered_pool_ended(struct pool_ending ending, bool destroyed)
+{
+    if (!ending.pool)
+        return;
+    card_lock(ending.card);
+    ending.pool->state = destroyed ? ORDERED_ENDED : ORDERED_IN_USE;
+    card_unlock(ending.card);
+    card_rebalance(ending.card, KEEP_AS_IS);
+    request_finish(ending.card);
 }
 
 void stream_ordered_pool_shrunk(void)

@@ -3,10 +3,25 @@
 
 #include "shim/requests/alloc.h"
 
-/* From `pool`; NULL is the device's current one. */
-CUresult stream_ordered_alloc(struct allocation *allocation, CUmemoryPool pool, CUstream stream);
+/* Embed it first in a struct that has the real function. */
+struct ordered_allocation {
+    struct allocation allocation;
+    CUdeviceptr *address;
+    CUmemoryPool pool; /* NULL for the current one of the stream's device */
+    CUstream stream;
+    CUmemoryPool source; /* which that was; leave it NULL */
+};
 
-/* The job has made a pool on a device, or is about to destroy or has trimmed one. */
+CUresult stream_ordered_alloc(struct ordered_allocation *ordered);
+
+/* The job has made a pool on a device, or has trimmed one. */
 void stream_ordered_pool_made(CUmemoryPool pool, CUdevice device);
-void stream_ordered_pool_ending(CUmemoryPool pool);
 void stream_ordered_pool_shrunk(void);
+
+/* Around cuMemPoolDestroy. */
+struct pool_ending {
+    struct card *card;
+    struct ordered_pool *pool;
+};
+struct pool_ending stream_ordered_pool_ending(CUmemoryPool handle);
+void stream_ordered_pool_ended(struct pool_ending ending, bool destroyed);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/base/library.h"
+#include "shim/rules/callers.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,6 +13,7 @@ struct origin {
     const char *call;     /* the hooked function's name */
     enum library library; /* LIBRARY_NONE for the job */
     const void *code;     /* an address in that library, or NULL */
+    enum caller caller;   /* which part of the job */
 };
 
 struct thread {
@@ -27,7 +29,8 @@ struct thread {
     size_t starved_bytes;
     int starved_device;
     bool has_convolved;
-    /* Who called the cudaMalloc in progress, and whether it has reached a hook of the driver's. */
+    /* Who made the runtime's call in progress, and whether it has reached a hook of the driver's.
+     */
     const void *runtime_caller;
     bool reached;
 };

@@ -15,6 +15,3 @@ struct tracked {
 struct tracked tracking_find(struct holding_key key);
 void tracking_retain(struct tracked tracked);
 void tracking_drop(struct tracked tracked);
-
-void tracking_map(struct tracked physical, CUdeviceptr address, size_t size);
-void tracking_unmap(CUdeviceptr address, size_t size);

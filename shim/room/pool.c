@@ -4,11 +4,12 @@
 #include "shim/card/ordered.h"
 #include "shim/room/source.h"
 
-bool source_pool(struct card *card, const struct room *room, const struct need *need)
+bool source_pool(struct card *card, struct room *room, const struct need *need)
 {
     (void)room;
     gate_await_drained();
-    bool gave = idle_evict(card, need->arena ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE, GATE_FREE);
+    bool gave = idle_reclaim_all(card, GATE_FREE);
+    gave |= idle_evict(card, need->arena ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE, GATE_FREE);
 
     card_lock_after(card, &card->gate.frees);
     if (need->ordered && gate_allows(card, GATE_FREE))

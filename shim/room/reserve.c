@@ -4,7 +4,7 @@
 #include "shim/card/history.h"
 #include "shim/room/source.h"
 
-bool source_reserve(struct card *card, const struct room *room, const struct need *need)
+bool source_reserve(struct card *card, struct room *room, const struct need *need)
 {
     card_lock(card);
     if (room->rescue) {

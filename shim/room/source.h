@@ -4,7 +4,9 @@
 
 #include "shim/room/room.h"
 
-typedef bool source_function(struct card *card, const struct room *room, const struct need *need);
+typedef bool source_function(struct card *card, struct room *room, const struct need *need);
 
 source_function source_pool;
 source_function source_reserve;
+source_function source_caches;
+source_function source_neighbours;

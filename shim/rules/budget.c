@@ -13,24 +13,11 @@ size_t budget_default_reserve(size_t total)
     return max(RESERVE_MIN, min(total / 8, RESERVE_MAX));
 }
 
-static size_t shown_total(const struct budget *budget)
-{
-    size_t total = budget->terms.total;
-    if (budget->terms.total_mode == TOTAL_REAL)
-        return total;
-    size_t hidden = budget->taken;
-    /* An allocator that retries grows on demand, and is not sized by total. */
-    if (budget->terms.total_mode == TOTAL_AUTO)
-        hidden = budget->terms.retries ? 0 : min(hidden, min(total / 4, TAKEN_MAX));
-    /* Never 0: jobs divide by it. */
-    return max(whole_grains(minus(total, budget->size + hidden)), BUDGET_GRAIN);
-}
-
 void budget_start(struct budget *budget, struct budget_terms terms, size_t spare, size_t live)
 {
     *budget = (struct budget){.terms = terms, .taken = minus(terms.total, spare + live)};
     budget_update(budget, spare, live);
-    budget->shown_total = shown_total(budget);
+    budget->first_size = budget->size;
 }
 
 void budget_update(struct budget *budget, size_t spare, size_t live)
@@ -38,11 +25,25 @@ void budget_update(struct budget *budget, size_t spare, size_t live)
     budget->spare = spare;
     budget->live = live;
     /* The peak of a cache says nothing of what the job needs. */
-    budget->peak = budget->terms.retries ? live : max(budget->peak, live);
+    budget->peak = budget->retries ? live : max(budget->peak, live);
     budget->size = min(budget->terms.wanted, (spare + live) / 2);
     /* Refill only from above the job's peak, so that it can always get back there. */
     size_t refill = min(budget->size, minus(spare + live, budget->peak));
     budget->owed = min(spare, max(budget->owed, refill));
+}
+
+void budget_meet(struct budget *budget, const struct treatment *caller)
+{
+    budget->retries |= caller->retries;
+    if (caller->retries)
+        budget->peak = budget->live;
+    budget->takes_all |= caller->allowance == ALLOW_ALL;
+}
+
+void budget_inherit(struct budget *budget, const struct budget *before)
+{
+    size_t owed = before->owed + minus(budget->spare, before->spare);
+    budget->owed = max(budget->owed, min(owed, min(budget->terms.wanted, budget->spare)));
 }
 
 void budget_note_peak(struct budget *budget, size_t live)
@@ -55,16 +56,46 @@ size_t budget_offer(const struct budget *budget)
     return max(budget->spare - budget->owed, min(budget->spare, budget->peak - budget->live));
 }
 
-size_t budget_shown_free(const struct budget *budget, size_t extra)
+static size_t half_the_reserve(const struct budget *budget)
 {
-    return min(whole_grains(budget_offer(budget) + extra), budget->shown_total);
+    return whole_grains(budget->first_size / 2);
+}
+
+size_t budget_all_but_half(const struct budget *budget)
+{
+    return minus(budget->spare, half_the_reserve(budget));
+}
+
+size_t budget_shown_total(const struct budget *budget, const struct treatment *caller)
+{
+    size_t total = budget->terms.total;
+    size_t share = (size_t)(caller->fraction * (double)total);
+    if (budget->terms.total_mode == TOTAL_REAL ||
+        (share && share + budget->first_size + budget->taken <= total))
+        return total;
+    if (caller->sees_half)
+        return total - half_the_reserve(budget);
+    size_t hidden = budget->taken;
+    /* An allocator that retries grows on demand, and is not sized by total. */
+    if (budget->terms.total_mode == TOTAL_AUTO)
+        hidden = caller->retries ? 0 : min(hidden, min(total / 4, TAKEN_MAX));
+    /* Never 0: jobs divide by it. */
+    return max(whole_grains(minus(total, budget->first_size + hidden)), BUDGET_GRAIN);
+}
+
+size_t budget_shown_free(const struct budget *budget, const struct treatment *caller, size_t extra)
+{
+    size_t free = caller->sees_half ? budget_all_but_half(budget) + extra
+                                    : whole_grains(budget_offer(budget) + extra);
+    return min(free, budget_shown_total(budget, caller));
 }
 
 size_t budget_to_hold(const struct budget *budget)
 {
-    /* The driver has needs that no hook sees, so half is left free rather than held. */
-    size_t half = budget->owed / 2;
-    return min(budget->owed, max(half, budget->spare - half));
+    /* The driver has needs that no hook sees, so half is left free rather than held. A job that may
+     * take everything must find as much free as it would without the shim, up to that half. */
+    size_t unheld = budget->takes_all ? budget->size / 2 : budget->owed / 2;
+    return min(budget->owed, minus(budget->spare, unheld));
 }
 
 size_t budget_to_keep(const struct budget *budget, size_t held, size_t bytes)

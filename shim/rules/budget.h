@@ -4,7 +4,7 @@
  * measures, and says what happened. docs/how-it-works.md explains the rules. */
 #pragma once
 
-#include "shim/base/settings.h"
+#include "shim/rules/callers.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -18,13 +18,14 @@ struct budget_terms {
     size_t wanted; /* the reserve asked for */
     enum total_mode total_mode;
     enum lend_mode lend_mode;
-    bool retries; /* the job's allocator is known to empty its cache and ask again */
+    bool fixed; /* see settings_fix_reserve() */
 };
 
 struct budget {
     struct budget_terms terms;
-    size_t shown_total; /* fixed at the start */
-    size_t taken;       /* in use by others at the start, the job's own context included */
+    /* As they were at the start, so that no caller sees its total change. */
+    size_t taken; /* in use by others, the job's own context included */
+    size_t first_size;
 
     size_t spare; /* what would be free without the shim */
     size_t live;  /* what the job holds */
@@ -33,6 +34,8 @@ struct budget {
     size_t owed;  /* the part of `spare` that is now kept from the job */
 
     bool has_handle; /* a library has made a handle, so the largest cost is paid */
+    bool retries;    /* one of the job's allocators empties its cache and asks again */
+    bool takes_all;  /* one of them may take the whole reserve */
 };
 
 /* The reserve for a card of `total` bytes when none is asked for. */
@@ -43,14 +46,25 @@ void budget_start(struct budget *budget, struct budget_terms terms, size_t spare
 /* Takes in a new measurement, and lets the reserve shrink or refill. */
 void budget_update(struct budget *budget, size_t spare, size_t live);
 
+/* A caller that is treated so has asked for memory. */
+void budget_meet(struct budget *budget, const struct treatment *caller);
+
+/* Neighbours have let go of their reserves since the budget was as `before`. What that has added is
+ * owed first, up to one whole reserve: they will ask for it in turn. */
+void budget_inherit(struct budget *budget, const struct budget *before);
+
 /* The job held `live` bytes at some moment between two measurements. */
 void budget_note_peak(struct budget *budget, size_t live);
 
 /* The most that the job may take without a loan. */
 size_t budget_offer(const struct budget *budget);
 
-/* What the job is told is free, given `extra` bytes of its own that it could use as well. */
-size_t budget_shown_free(const struct budget *budget, size_t extra);
+/* The most that the job may take if it leaves half the reserve. */
+size_t budget_all_but_half(const struct budget *budget);
+
+/* What a caller is told. `extra` is memory of the job's own that it could use as well. */
+size_t budget_shown_total(const struct budget *budget, const struct treatment *caller);
+size_t budget_shown_free(const struct budget *budget, const struct treatment *caller, size_t extra);
 
 /* How much of `owed` should be really allocated. What is held beyond this may stay. */
 size_t budget_to_hold(const struct budget *budget);
@@ -58,8 +72,7 @@ size_t budget_to_hold(const struct budget *budget);
 /* How much of `held` may stay if the job takes `bytes` more. */
 size_t budget_to_keep(const struct budget *budget, size_t held, size_t bytes);
 
-/* Whether the job's taking `bytes` more leaves too little beside the reserve to keep idle blocks.
- */
+/* Whether taking `bytes` more leaves too little beside the reserve to keep idle blocks. */
 bool budget_is_tight(const struct budget *budget, size_t free, size_t bytes);
 
 /* How much to hold again after letting go, on a card that had `free_before` free until then. */

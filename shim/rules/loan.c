@@ -7,8 +7,7 @@
 bool loan_is_retry(const struct loan *loan, const struct ask *ask)
 {
     for (const struct refused *r = loan->refused; r < loan->refused + LOAN_REFUSALS; r++) {
-        /* Emptying a cache waits for the device, and so for the slowest rank: no time is too long.
-         */
+        /* Emptying a cache waits for the slowest rank, so no time is too long. */
         bool patient = r->emptying && r->thread == ask->thread;
         if (r->asked == ask->asked && (patient || ask->now_ms <= r->ms + LOAN_RETRY_MS))
             return true;
@@ -24,9 +23,9 @@ static size_t never_lent(const struct budget *budget)
 
 /* Handles can use up what a job left over after preallocating. It will not ask twice for its next
  * few KiB, and must not die of that beside a reserve that has done its work. */
-static bool is_scrap(const struct budget *budget, const struct ask *ask)
+static bool is_scrap(const struct loan *loan, const struct budget *budget, const struct ask *ask)
 {
-    return !budget->terms.retries && budget->has_handle && ask->bytes <= SCRAP_MAX;
+    return !loan_expects_retry(loan, ask) && budget->has_handle && ask->bytes <= SCRAP_MAX;
 }
 
 static size_t scraps_until(const struct loan *loan, const struct budget *budget)
@@ -41,13 +40,27 @@ static bool may_borrow(const struct loan *loan, const struct budget *budget, con
     if (budget->terms.lend_mode == LEND_ALWAYS || loan->state == LOAN_OPEN || ask->last_chance)
         return true;
     return loan_is_retry(loan, ask) ||
-           (is_scrap(budget, ask) && budget->live + ask->bytes <= scraps_until(loan, budget));
+           (is_scrap(loan, budget, ask) && budget->live + ask->bytes <= scraps_until(loan, budget));
+}
+
+/* Where one caller has taken part of the reserve, the rest is not worth another's dying for. */
+static bool is_overdrawn(const struct loan *loan, const struct budget *budget,
+                         const struct ask *ask)
+{
+    return budget->takes_all && budget->owed < budget->size &&
+           (!loan_expects_retry(loan, ask) || may_borrow(loan, budget, ask));
 }
 
 enum verdict loan_judge(const struct loan *loan, const struct budget *budget, const struct ask *ask)
 {
     if (ask->bytes <= budget_offer(budget))
         return VERDICT_GRANT;
+    if (ask->caller.allowance == ALLOW_ALL ||
+        (ask->caller.allowance == ALLOW_ALL_BUT_HALF &&
+         min(ask->asked, ask->bytes) <= budget_all_but_half(budget)))
+        return VERDICT_LEND;
+    if (is_overdrawn(loan, budget, ask) && ask->bytes <= budget->spare)
+        return VERDICT_LEND;
     if (may_borrow(loan, budget, ask) && ask->bytes <= minus(budget->spare, never_lent(budget)))
         return VERDICT_LEND;
     return VERDICT_REFUSE;
@@ -74,15 +87,17 @@ void loan_record(struct loan *loan, struct budget *budget, const struct ask *ask
         if (offer > budget->size / SCRAPS_PART + minus(budget->peak, budget->live))
             loan->scraps_until = 0;
     } else if (loan_is_retry(loan, ask)) {
-        budget->terms.retries = true;
+        budget->retries = true;
+        loan->has_seen_retry |= !ask->caller.retries;
         loan->state = LOAN_OPEN;
-    } else if (is_scrap(budget, ask)) {
+    } else if (is_scrap(loan, budget, ask)) {
         loan->scraps_until = scraps_until(loan, budget);
     }
 
     struct refused *last = place_for(loan, ask->thread);
     if (refused) {
-        *last = (struct refused){ask->asked, ask->now_ms, ask->thread, budget->terms.retries};
+        *last =
+            (struct refused){ask->asked, ask->now_ms, ask->thread, loan_expects_retry(loan, ask)};
         /* Otherwise a hopeless retry would leave the reserve open to a cache that grows on. */
         loan->state = LOAN_CLOSED;
     } else if (last->emptying && last->thread == ask->thread) {

@@ -9,8 +9,8 @@
 enum {
     /* Emptying a cache waits for the device, so the second try can come seconds after the first. */
     LOAN_RETRY_MS = 5000,
-    /* How many threads' last refusals are remembered. */
-    LOAN_REFUSALS = 1,
+    /* How many threads' last refusals are remembered. More could not each be lent a useful part. */
+    LOAN_REFUSALS = 32,
 };
 
 enum loan_state {
@@ -28,6 +28,7 @@ struct refused {
 /* All zeroes is a job that has never been refused. */
 struct loan {
     enum loan_state state;
+    bool has_seen_retry; /* by a caller that was not known to */
     size_t scraps_until; /* tiny requests are lent unasked up to this much `live`; 0 until one is */
     struct refused refused[LOAN_REFUSALS];
 };
@@ -39,9 +40,16 @@ struct ask {
     uint64_t now_ms;
     bool last_chance; /* the job cannot retry now, as during capture */
     uintptr_t thread;
+    struct treatment caller;
 };
 
 enum verdict { VERDICT_GRANT, VERDICT_LEND, VERDICT_REFUSE };
+
+/* Whether the caller is expected to ask again if it is refused. */
+static inline bool loan_expects_retry(const struct loan *loan, const struct ask *ask)
+{
+    return ask->caller.retries || loan->has_seen_retry;
+}
 
 /* Whether the job was just refused this size, and so has emptied its cache and needs the memory. */
 bool loan_is_retry(const struct loan *loan, const struct ask *ask);

@@ -3,19 +3,30 @@
 /* What the driver's stream-ordered pools grow by. */
 #define POOL_GROWTH_STEP (32 * MiB)
 
-static struct plan make_room(struct need need, size_t keep)
+static struct plan make_room(struct need need)
 {
-    return (struct plan){.action = ACTION_MAKE_ROOM, .need = need, .keep = keep};
+    return (struct plan){.action = ACTION_MAKE_ROOM, .need = need};
 }
 
-static struct plan just(enum action action, const struct figures *figures)
+static struct plan just(enum action action, const struct request *request)
 {
-    return (struct plan){.action = action, .keep = figures->held};
+    return (struct plan){.action = action, .keep = request->held};
 }
 
 static bool is_untried(const struct request *request, unsigned sources)
 {
     return sources & ~request->sources;
+}
+
+/* All but the neighbours, where it is the job's own limit that is in the way and no process of the
+ * job has a reserve under it. */
+static unsigned sources_worth_trying(const struct figures *figures, const struct request *request)
+{
+    size_t owed = figures->budget && !request->library ? figures->budget->owed : 0;
+    bool card_has_room =
+        figures->limited && figures->free + figures->held >= request->ask.bytes + owed;
+    bool only_limit = card_has_room && !figures->others_hold && !figures->others_waiting;
+    return only_limit ? SOURCES_ALL & ~SOURCE_NEIGHBOURS : SOURCES_ALL;
 }
 
 /* ---- A library's request ---- */
@@ -34,13 +45,20 @@ static bool completes_a_handle(const struct figures *figures, const struct reque
 static struct plan plan_for_library(const struct figures *figures, const struct request *request)
 {
     if (request->failures == 0) {
-        struct plan plan = just(ACTION_CALL, figures);
+        struct plan plan = just(ACTION_CALL, request);
         plan.past_limit = request->constructing || completes_a_handle(figures, request);
+        /* Not while another of the job's processes may be keeping the reserve that is to pay. */
+        if (plan.past_limit && figures->limited && request->ask.bytes > figures->available &&
+            figures->others_hold && is_untried(request, SOURCE_NEIGHBOURS))
+            return make_room((struct need){.sources = SOURCES_OWN | SOURCE_NEIGHBOURS});
         return plan;
     }
-    if (is_untried(request, SOURCES_ALL))
-        return make_room((struct need){.sources = SOURCES_ALL}, figures->held);
-    return just(ACTION_REFUSE, figures);
+    unsigned sources = sources_worth_trying(figures, request);
+    if (request->ask.bytes > figures->capacity)
+        sources = SOURCES_OWN;
+    if (is_untried(request, sources))
+        return make_room((struct need){.sources = sources});
+    return just(ACTION_REFUSE, request);
 }
 
 /* ---- The job's request ---- */
@@ -68,8 +86,8 @@ static struct plan plan_grant(const struct figures *figures, const struct reques
     struct budget budget = *figures->budget;
     size_t bytes = request->ask.bytes;
     size_t lent = minus(bytes, budget_offer(&budget));
-    budget.terms.retries |= lent && loan_is_retry(figures->loan, &request->ask);
-    size_t keep = budget_to_keep(&budget, figures->held, bytes);
+    budget.retries |= lent && loan_is_retry(figures->loan, &request->ask);
+    size_t keep = budget_to_keep(&budget, request->held, bytes);
 
     /* The driver does not promise all that it shows as free. And a constructor in flight may have
      * counted on the free memory that this takes. */
@@ -78,8 +96,15 @@ static struct plan plan_grant(const struct figures *figures, const struct reques
                               budget_is_tight(&budget, figures->available, bytes + budget.owed));
     struct need need = {.sources = SOURCE_RESERVE, .held = all_of_it ? 0 : keep};
     if (figures->held > need.held && is_untried(request, SOURCE_RESERVE))
-        return make_room(need, keep);
+        return make_room(need);
     return (struct plan){.action = ACTION_CALL, .keep = keep, .lent = lent};
+}
+
+/* Whether a refusal would be the end of the request. */
+static bool is_final(const struct figures *figures, const struct request *request)
+{
+    return !loan_expects_retry(figures->loan, &request->ask) ||
+           figures->loan->state != LOAN_CLOSED || loan_is_retry(figures->loan, &request->ask);
 }
 
 /* Whether the driver might meet a request that the budget cannot, and leave the reserve whole. A
@@ -88,28 +113,38 @@ static bool driver_may_have_more(const struct figures *figures, const struct req
 {
     if (figures->others_waiting)
         return false;
-    bool final = !figures->budget->terms.retries || figures->loan->state != LOAN_CLOSED ||
-                 loan_is_retry(figures->loan, &request->ask);
-    return figures->budget->owed == 0 || ((figures->yields || final) && figures->may_hold);
+    return figures->budget->owed == 0 ||
+           ((figures->yields || is_final(figures, request)) && figures->may_hold);
 }
 
 static struct plan plan_beyond_budget(const struct figures *figures, const struct request *request)
 {
     if (!driver_may_have_more(figures, request))
-        return just(ACTION_REFUSE, figures);
+        return just(ACTION_REFUSE, request);
     bool would_fit = request->ask.bytes <= figures->free;
     /* What is free cannot meet a larger request, and holding it might only trip a neighbour. */
     if (!request->has_held && (figures->yields || would_fit))
-        return just(ACTION_HOLD, figures);
+        return just(ACTION_HOLD, request);
     bool unguarded = would_fit && figures->held < whole_grains(figures->budget->owed);
-    return just(unguarded ? ACTION_REFUSE : ACTION_CALL, figures);
+    return just(unguarded ? ACTION_REFUSE : ACTION_CALL, request);
+}
+
+/* A caller that leaves a reserve can be asked for it in turn. One that does not spares the
+ * processes that are still starting, until it must have the memory: the card then pays for one of
+ * them. */
+static enum reach reach_of(const struct figures *figures, const struct request *request)
+{
+    if (request->ask.caller.allowance != ALLOW_ALL && figures->budget->size)
+        return REACH_ALL;
+    bool must = is_final(figures, request) || request->ask.last_chance;
+    return must ? REACH_ALL_BUT_ONE : REACH_SETTLED;
 }
 
 static struct plan plan_for_job(const struct figures *figures, const struct request *request)
 {
     /* The driver has its own answers to absurd sizes, and after a sticky error. */
     if (!figures->budget || request->ask.bytes > figures->capacity)
-        return just(request->failures ? ACTION_REFUSE : ACTION_CALL, figures);
+        return just(request->failures ? ACTION_REFUSE : ACTION_CALL, request);
 
     if (figures->pool_can_give && is_untried(request, SOURCE_POOL) &&
         wants_idle_blocks(figures, request)) {
@@ -119,17 +154,25 @@ static struct plan plan_for_job(const struct figures *figures, const struct requ
             /* The driver trims its pools when the card is full, but knows nothing of a limit. */
             .ordered = figures->limited && request->ask.bytes > budget_offer(figures->budget),
         };
-        return make_room(need, figures->held);
+        return make_room(need);
     }
 
     enum verdict verdict = loan_judge(figures->loan, figures->budget, &request->ask);
     if (verdict != VERDICT_GRANT && request->optional)
-        return just(ACTION_REFUSE, figures);
+        return just(ACTION_REFUSE, request);
     if (verdict != VERDICT_REFUSE && request->failures < 2)
         return plan_grant(figures, request);
-    if (verdict == VERDICT_REFUSE && request->failures == 0)
-        return plan_beyond_budget(figures, request);
-    return just(ACTION_REFUSE, figures);
+
+    /* Memory that yields is the process's own, so it goes before what is another's. */
+    bool may_ask_driver = verdict == VERDICT_REFUSE && request->failures == 0;
+    struct plan beyond =
+        may_ask_driver ? plan_beyond_budget(figures, request) : just(ACTION_REFUSE, request);
+    if (figures->yields && beyond.action != ACTION_REFUSE)
+        return beyond;
+    unsigned sources = sources_worth_trying(figures, request) & ~SOURCES_OWN;
+    if (!request->optional && is_untried(request, sources))
+        return make_room((struct need){.sources = sources, .reach = reach_of(figures, request)});
+    return beyond;
 }
 
 struct plan plan_request(const struct figures *figures, const struct request *request)
@@ -146,9 +189,15 @@ void plan_note_failure(struct request *request)
 
 void plan_note_room(struct request *request, unsigned tried, bool made)
 {
-    request->sources |= tried;
-    if (made && request->library)
+    /* The job's request is planned afresh after any source but those that the budget counts on. */
+    if (made && (request->library || tried & ~request->sources & ~SOURCES_OWN))
         request->failures = 0;
+    request->sources |= tried;
+}
+
+bool plan_card_is_full(size_t available, size_t total)
+{
+    return available < max(PLAN_FIRST_COST_MAX, total / 4);
 }
 
 size_t plan_pool_growth(const struct figures *figures, size_t shortfall)

@@ -7,6 +7,7 @@
 
 #include "shim/base/library.h"
 #include "shim/rules/loan.h"
+#include "shim/rules/reach.h"
 
 /* More than any handle or kernel is known to cost. With this much free a constructor needs no help,
  * and a larger fall in free memory during one was a neighbour's doing. */
@@ -14,10 +15,12 @@
 
 /* Where room can come from, cheapest first. A set of them is an unsigned. */
 enum source {
-    SOURCE_POOL = 1 << 0,    /* the pool's idle blocks */
-    SOURCE_RESERVE = 1 << 1, /* this process's reserve */
+    SOURCE_POOL = 1 << 0,       /* the pool's idle blocks */
+    SOURCE_RESERVE = 1 << 1,    /* this process's reserve */
+    SOURCE_CACHES = 1 << 2,     /* PyTorch's and CuPy's, in this process */
+    SOURCE_NEIGHBOURS = 1 << 3, /* other processes' reserves and idle blocks */
     SOURCES_OWN = SOURCE_POOL | SOURCE_RESERVE,
-    SOURCES_ALL = SOURCES_OWN,
+    SOURCES_ALL = SOURCES_OWN | SOURCE_CACHES | SOURCE_NEIGHBOURS,
 };
 
 /* What a call wants of those sources. */
@@ -26,6 +29,7 @@ struct need {
     size_t held;  /* how much of the reserve may stay held */
     bool arena;   /* an empty arena is to go too, though it cannot be had back */
     bool ordered; /* the driver's stream-ordered pools are to be trimmed too */
+    enum reach reach;
 };
 
 /* A card at one instant. Sizes are in bytes. */
@@ -45,6 +49,7 @@ struct figures {
     bool may_hold;        /* the reserve may grow now */
     bool library_waiting; /* a constructor or a repeated call of this process's is in flight */
     bool others_waiting;  /* another process has let its reserve go for one */
+    bool others_hold;     /* another of the user's processes holds a reserve */
 };
 
 struct request {
@@ -52,6 +57,8 @@ struct request {
     enum library library; /* LIBRARY_NONE for the job */
     bool constructing;    /* it comes from inside a handle's constructor */
     bool optional;        /* it is the shim's own idea, so nothing is lent to it */
+
+    size_t held; /* of the reserve, when the request came */
 
     /* What has been tried so far. */
     unsigned sources;
@@ -79,8 +86,11 @@ struct plan plan_request(const struct figures *figures, const struct request *re
 /* Notes in the request that the driver has run out of memory for it. */
 void plan_note_failure(struct request *request);
 
-/* Notes that those sources have now been tried, and whether that made any room. */
+/* Notes which sources have now been tried, and whether the last of them made any room. */
 void plan_note_room(struct request *request, unsigned tried, bool made);
+
+/* Whether a call that names no size, and has failed, may have done so for lack of memory. */
+bool plan_card_is_full(size_t available, size_t total);
 
 /* How much a stream-ordered pool must be granted before it may grow by `shortfall`; or 0 if the
  * driver can be left to it. */

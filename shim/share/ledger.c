@@ -5,20 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
-
-/* Linux has had these since 3.15; the headers of glibc 2.17 have not. */
-#ifndef F_OFD_GETLK
-#define F_OFD_GETLK 36
-#define F_OFD_SETLK 37
-#endif
-
-/* overlayfs maps the file beneath, so a mapping does not keep our description open. */
-#define OVERLAYFS_MAGIC 0x794c7630
 
 /* The length of a slot's lock says how far its owner has got. */
 enum { LOCK_OWNED = 1, LOCK_COUNTED = 2 };
@@ -31,17 +20,9 @@ static off_t slot_offset(unsigned slot)
     return (off_t)slot * (off_t)sizeof(struct record_slot);
 }
 
-static int lock(int fd, off_t start, off_t length)
-{
-    struct flock range = {.l_type = F_WRLCK, .l_start = start, .l_len = length};
-    return fcntl(fd, F_OFD_SETLK, &range) == 0 ? 0 : errno;
-}
-
-/* Whether another description has locked any of the range. A length of 0 means all the rest. */
 static bool is_locked(int fd, off_t start, off_t length)
 {
-    struct flock range = {.l_type = F_RDLCK, .l_start = start, .l_len = length};
-    return fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+    return lock_find(fd, F_RDLCK, start, length) >= 0;
 }
 
 void ledger_init(struct ledger *ledger, const char *state, const unsigned char *uuid)
@@ -95,50 +76,14 @@ static int open_file(const struct ledger *ledger, int *fd)
     return error;
 }
 
-static bool is_our_file(const struct ledger *ledger, int fd)
-{
-    struct stat status;
-    return fstat(fd, &status) == 0 && status.st_dev == ledger->device &&
-           status.st_ino == ledger->inode;
-}
-
-static bool has_slot_in(const struct ledger *ledger, int fd)
-{
-    if (!ledger->pin || !is_our_file(ledger, fd))
-        return false;
-    return ledger->pin_fd < 0 || (ledger->pin_fd != fd && is_our_file(ledger, ledger->pin_fd));
-}
-
 static int lock_free_slot(int fd, unsigned *slot)
 {
     for (*slot = 0; *slot < RECORD_SLOTS; ++*slot) {
-        int error = lock(fd, slot_offset(*slot), LOCK_OWNED);
+        int error = lock_range(fd, F_WRLCK, slot_offset(*slot), LOCK_OWNED);
         if (error != EAGAIN && error != EACCES)
             return error;
     }
     return EUSERS;
-}
-
-/* Makes the lock taken through `fd` outlast `fd`. */
-static int pin_lock(struct ledger *ledger, int fd)
-{
-    struct stat status;
-    struct statfs system;
-    if (fstat(fd, &status) != 0 || fstatfs(fd, &system) != 0)
-        return errno;
-    void *pin = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
-    if (pin == MAP_FAILED)
-        return errno;
-    ledger->pin = pin;
-    ledger->pin_fd = -1;
-    ledger->device = status.st_dev;
-    ledger->inode = status.st_ino;
-    if (madvise(pin, 1, MADV_DONTFORK) != 0)
-        return errno;
-    if (system.f_type != OVERLAYFS_MAGIC)
-        return 0;
-    ledger->pin_fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    return ledger->pin_fd < 0 ? errno : 0;
 }
 
 /* The slot counts only once it holds `record`, or a dead owner's figures would come back. */
@@ -148,19 +93,16 @@ static int take_slot(struct ledger *ledger, int fd, const struct record *record)
     if (!error)
         error = ledger_write(ledger, fd, record);
     if (!error)
-        error = lock(fd, slot_offset(ledger->slot), LOCK_COUNTED);
-    return error ? error : pin_lock(ledger, fd);
+        error = lock_range(fd, F_WRLCK, slot_offset(ledger->slot), LOCK_COUNTED);
+    return error ? error : pin_take(&ledger->pin, fd);
 }
 
 int ledger_open(struct ledger *ledger, const struct record *record, int *fd)
 {
     int error = open_file(ledger, fd);
-    if (error || has_slot_in(ledger, *fd))
+    if (error || pin_holds(&ledger->pin, *fd))
         return error;
 
-    /* If the job closed `pin_fd`, its number may now be that of `*fd`. */
-    if (ledger->pin_fd == *fd)
-        ledger->pin_fd = -1;
     ledger_leave(ledger);
     error = take_slot(ledger, *fd, record);
     if (error) {
@@ -191,16 +133,12 @@ int ledger_write(const struct ledger *ledger, int fd, const struct record *recor
 
 void ledger_forget(struct ledger *ledger)
 {
-    if (ledger->pin && ledger->pin_fd >= 0 && is_our_file(ledger, ledger->pin_fd))
-        close(ledger->pin_fd);
-    ledger->pin = NULL;
+    pin_forget(&ledger->pin);
 }
 
 void ledger_leave(struct ledger *ledger)
 {
-    if (ledger->pin)
-        munmap(ledger->pin, 1);
-    ledger_forget(ledger);
+    pin_drop(&ledger->pin);
 }
 
 static bool read_record(int fd, unsigned slot, struct record *record)

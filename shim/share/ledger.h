@@ -1,15 +1,14 @@
 /*
  * One card's file of records (record.h): finding it safely, owning a slot, reading the others.
  *
- * The kernel says who is alive, through the slots' locks. A lock lasts as long as its open file
- * description, and what keeps that open is a mapping that nobody touches and children do not
- * inherit. So the job cannot close it, a truncated file cannot raise SIGBUS, and exit, exec and
- * kill -9 all end it. Each use opens the file anew, and no descriptor stays in the job.
+ * The kernel says who is alive, through the slots' locks (lock.h). Each use opens the file anew,
+ * and no descriptor stays in the job.
  *
  * Nothing here waits for a lock. Functions that return int give 0 or an errno value.
  */
 #pragma once
 
+#include "shim/share/lock.h"
 #include "shim/share/record.h"
 
 #include <limits.h>
@@ -19,12 +18,8 @@ struct ledger {
     char state[PATH_MAX]; /* absolute, since the job may change directory */
     char name[sizeof RECORD_FILE_PREFIX + (size_t)2 * RECORD_UUID_BYTES];
 
-    /* The rest describes the slot, while `pin` is not NULL. */
-    void *pin;
-    int pin_fd; /* -1, but on file systems where a mapping does not keep the lock (overlayfs) */
-    dev_t device;
-    ino_t inode;
-    unsigned slot;
+    struct pin pin;
+    unsigned slot; /* while that pins it */
 };
 
 /* Says where the file is, and touches nothing. */

@@ -5,7 +5,6 @@
  */
 #include "shim/share/share.h"
 
-#include "shim/base/clock.h"
 #include "shim/base/log.h"
 #include "shim/base/text.h"
 #include "shim/share/tally.h"
@@ -14,11 +13,7 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/param.h>
-#include <time.h>
 #include <unistd.h>
-
-/* A running rival decides within microseconds; this leaves it the processor to do so. */
-static const struct timespec RIVAL_PAUSE = {.tv_nsec = 500L * 1000};
 
 /* One use of the file. If it cannot be opened or written, the rest of the use sees nobody else. */
 struct use {
@@ -164,48 +159,47 @@ struct share_view share_view(struct share *share)
 
 /* When rivals fit singly but not together, the lower slot keeps asking and the other stands back.
  */
-static bool win_rise(struct use *use, size_t charge)
+static enum share_answer try_to_rise(struct use *use, size_t charge)
 {
     struct record *us = &use->share->record;
     const struct tally *others = &use->others;
-    uint64_t deadline = clock_ms() + SHARE_PATIENCE_MS;
     for (;;) {
         read_others(use);
         if (!tally_fits(us, others->charged, charge))
-            return false;
-        if (us->asked && tally_fits(us, others->charged_if_all_rise, charge))
-            return true;
+            return SHARE_REFUSED;
+        if (us->asked == charge && tally_fits(us, others->charged_if_all_rise, charge))
+            return SHARE_GRANTED;
 
         size_t ask = tally_fits(us, others->charged_if_earlier_rise, charge) ? charge : 0;
-        if (ask != us->asked) {
-            us->asked = ask;
+        bool changed = ask != us->asked;
+        us->asked = ask;
+        if (changed)
             send_record(use);
-            if (ask)
-                continue;
-        }
-        if (clock_ms() >= deadline)
-            return false;
-        nanosleep(&RIVAL_PAUSE, NULL);
+        if (!changed || !ask)
+            return SHARE_CONTESTED;
     }
 }
 
-bool share_charge(struct share *share, size_t charge)
+enum share_answer share_charge(struct share *share, size_t charge, bool may_wait)
 {
     struct record *us = &share->record;
-    if (!us->limit || charge <= us->charge)
-        return true;
+    bool rises = us->limit && charge > us->charge;
+    if (!rises && !us->asked)
+        return SHARE_GRANTED;
 
     struct use use;
     begin(&use, share);
-    bool won = win_rise(&use, charge);
-    if (won)
-        us->charge = charge;
-    if (us->asked) {
+    enum share_answer answer = rises ? try_to_rise(&use, charge) : SHARE_GRANTED;
+    if (answer == SHARE_CONTESTED && !may_wait)
+        answer = SHARE_REFUSED;
+    if (answer == SHARE_GRANTED)
+        us->charge = MAX(us->charge, charge);
+    if (answer != SHARE_CONTESTED && us->asked) {
         us->asked = 0;
         send_record(&use);
     }
     end(&use);
-    return won;
+    return answer;
 }
 
 size_t share_hold(struct share *share, size_t want)

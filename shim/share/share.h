@@ -3,7 +3,7 @@
  *
  * A process joins each card that it uses and publishes a few figures. They count for exactly as
  * long as it lives, however it ends. No call fails, allocates, changes errno or is a cancellation
- * point, and none waits for another process for longer than SHARE_PATIENCE_MS. Where the state
+ * point, and none waits for another process. Where the state
  * cannot be used, each call answers as if this process were alone; a process with a limit is told
  * so once.
  *
@@ -19,6 +19,8 @@
 
 /* How long a request waits to see whether a rival's, made in the same instant, is withdrawn. */
 #define SHARE_PATIENCE_MS 200
+/* A running rival decides within microseconds; this leaves it the processor to do so. */
+#define SHARE_PAUSE_US 500
 
 struct share_terms {
     const char *state; /* the setting CUHEADROOM_STATE; NULL or empty for the default */
@@ -67,12 +69,16 @@ void share_forget(struct share *share);
 /* Call it after measuring the driver's free: memory that was let go is then never seen as spare. */
 struct share_view share_view(struct share *share);
 
+enum share_answer { SHARE_REFUSED, SHARE_GRANTED, SHARE_CONTESTED };
+
 /*
- * Raises this process's charge to `charge` if the job's sum then stays within the limit, and says
- * whether it did. Call it before allocating. With no limit, or no rise, it is true and costs
- * nothing.
+ * Raises this process's charge to `charge` if the job's sum then stays within the limit. Call it
+ * before allocating. With no limit, or no rise, it is granted and costs nothing.
+ *
+ * Only with `may_wait` can the answer be that a rival is asking in the same instant. The request
+ * then stands: pause and call again, the last time without `may_wait`.
  */
-bool share_charge(struct share *share, size_t charge);
+enum share_answer share_charge(struct share *share, size_t charge, bool may_wait);
 
 /*
  * Asks to hold a reserve of `want` bytes and returns how much of it this process may hold.

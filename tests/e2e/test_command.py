@@ -117,7 +117,7 @@ os.execvp(sys.argv[1], sys.argv[1:])
     [
         (["--reserve", "1"], "--reserve=1 is not valid: a bare 1 is ambiguous"),
         (["--reserve=60%"], "above half"),
-        (["--lend", "sometimes"], "Use retry, never or always."),
+        (["--lend", "sometimes"], "Use auto, all, retry, never or always."),
         (["--resreve", "1G"], "unknown option --resreve. Did you mean --reserve?"),
         (["--res=1G"], "unknown option --res."),
         (["--reserve"], "expected one argument"),

@@ -147,7 +147,7 @@ def test_a_nearly_full_card_gets_no_context(machine):
 
 
 def test_a_card_that_fails_by_itself_is_not_blamed_on_the_library(machine):
-    doctor = Diagnosis(machine(fail="cuDevicePrimaryCtxRetain:1:2", nvml=0))
+    doctor = Diagnosis(machine(fail="cuDevicePrimaryCtxRetain:1:1000", nvml=0))
     doctor.expect("FAIL", "hooks", "even without the library: .*CUDA_ERROR_OUT_OF_MEMORY")
 
 

@@ -45,7 +45,6 @@ JOB = """if True:
 """
 
 
-@pytest.mark.xfail(strict=True, reason="the shim finds the old card's record of the handle")
 @pytest.mark.parametrize("end", ["cuMemRelease", "cuArrayDestroy"])
 def test_a_handle_reused_on_another_card_is_not_counted_for_ever(machine, end):
     for order in (0, 1), (1, 0):

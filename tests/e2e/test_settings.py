@@ -69,7 +69,7 @@ def test_config_shows_values_as_the_library_reads_them(machine):
     lines = result.stdout.splitlines()
     assert "CUHEADROOM_RESERVE=1536M" in lines and "CUHEADROOM_JOB=a\\x1b[2Jb" in lines
     assert "CUHEADROOM_LEND (default)" in lines
-    assert "Values: retry, never or always. Default: retry." in result.stdout
+    assert "Values: auto, all, retry, never or always. Default: auto." in result.stdout
 
 
 def test_config_fails_on_a_mistake_and_shows_the_default(machine):

@@ -1,5 +1,7 @@
 #include "tests/unit/state.h"
 
+#include "shim/base/clock.h"
+
 #include <check.h>
 #include <ftw.h>
 #include <stdio.h>
@@ -60,4 +62,13 @@ void state_join(struct share *share, const char *job, size_t limit)
 {
     struct share_terms terms = state_terms(job, limit);
     share_join(share, &terms);
+}
+
+bool state_charge(struct share *share, size_t charge)
+{
+    uint64_t deadline = clock_ms() + SHARE_PATIENCE_MS;
+    enum share_answer answer;
+    while ((answer = share_charge(share, charge, clock_ms() < deadline)) == SHARE_CONTESTED)
+        clock_pause(SHARE_PAUSE_US);
+    return answer == SHARE_GRANTED;
 }

@@ -17,3 +17,6 @@ struct share_terms state_terms(const char *job, size_t limit);
 
 /* Locks belong to open files, so each share in one process is as good as a process of its own. */
 void state_join(struct share *share, const char *job, size_t limit);
+
+/* Asks for a charge as the shim does: again and again, while a rival is asking too. */
+bool state_charge(struct share *share, size_t charge);

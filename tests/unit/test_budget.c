@@ -7,6 +7,7 @@
 
 /* Of the one job that a test plays. */
 static struct loan loan;
+static struct treatment caller;
 
 static struct budget_terms terms_for(size_t total_mib)
 {
@@ -18,8 +19,20 @@ static struct budget started(struct budget_terms terms, size_t taken_mib)
 {
     struct budget budget;
     loan = (struct loan){0};
+    caller = (struct treatment){0};
     budget_start(&budget, terms, terms.total - taken_mib * MiB, 0);
     return budget;
+}
+
+static void job_retries(struct budget *budget)
+{
+    caller.retries = true;
+    budget_meet(budget, &caller);
+}
+
+static size_t shown_total(struct budget budget)
+{
+    return budget_shown_total(&budget, &caller);
 }
 
 static void job_takes(struct budget *budget, size_t bytes)
@@ -46,6 +59,7 @@ static void other_frees(struct budget *budget, size_t bytes)
 /* Does with a request what the shim does. */
 static enum verdict request(struct budget *budget, struct ask ask)
 {
+    ask.caller = caller;
     enum verdict verdict = loan_judge(&loan, budget, &ask);
     loan_record(&loan, budget, &ask, verdict == VERDICT_REFUSE);
     if (verdict != VERDICT_REFUSE)
@@ -55,7 +69,7 @@ static enum verdict request(struct budget *budget, struct ask ask)
 
 static enum verdict ask_at(struct budget *budget, size_t mib, uint64_t now_ms)
 {
-    return request(budget, (struct ask){mib * MiB, mib * MiB, now_ms, false, 0});
+    return request(budget, (struct ask){mib * MiB, mib * MiB, now_ms, false, 0, {0}});
 }
 
 /* A 16 GiB card whose job has taken all that it was offered, leaving a reserve of 1 GiB. */
@@ -79,47 +93,47 @@ TEST(the_default_reserve_is_an_eighth_of_the_card_within_bounds)
 TEST(total_hides_the_reserve_and_what_was_taken)
 {
     struct budget budget = started(terms_for(2048), 350);
-    assert_mib(budget.shown_total, 2048 - 256 - 350);
-    ck_assert_uint_eq(budget_offer(&budget), budget.shown_total);
+    assert_mib(shown_total(budget), 2048 - 256 - 350);
+    ck_assert_uint_eq(budget_offer(&budget), shown_total(budget));
 }
 
 TEST(total_hides_at_most_a_quarter_of_the_card_and_one_gib)
 {
-    assert_mib(started(terms_for(2048), 900).shown_total, 2048 - 256 - 512);
-    assert_mib(started(terms_for(16384), 8000).shown_total, 16384 - 1024 - 1024);
+    assert_mib(shown_total(started(terms_for(2048), 900)), 2048 - 256 - 512);
+    assert_mib(shown_total(started(terms_for(16384), 8000)), 16384 - 1024 - 1024);
 }
 
 TEST(total_follows_its_setting)
 {
     struct budget_terms terms = terms_for(16384);
     terms.total_mode = TOTAL_FIT;
-    assert_mib(started(terms, 8000).shown_total, 16384 - 1024 - 8000);
+    assert_mib(shown_total(started(terms, 8000)), 16384 - 1024 - 8000);
     terms.total_mode = TOTAL_REAL;
-    assert_mib(started(terms, 8000).shown_total, 16384);
+    assert_mib(shown_total(started(terms, 8000)), 16384);
 }
 
 TEST(an_allocator_that_retries_sees_total_less_only_the_reserve)
 {
-    struct budget_terms terms = terms_for(16384);
-    terms.retries = true;
-    assert_mib(started(terms, 600).shown_total, 16384 - 1024);
+    struct budget budget = started(terms_for(16384), 600);
+    job_retries(&budget);
+    assert_mib(shown_total(budget), 16384 - 1024);
 }
 
 TEST(total_is_never_zero)
 {
     struct budget_terms terms = terms_for(2048);
     terms.total_mode = TOTAL_FIT;
-    assert_mib(started(terms, 2048).shown_total, 2);
+    assert_mib(shown_total(started(terms, 2048)), 2);
 }
 
 TEST(figures_shown_are_rounded_down_and_free_never_exceeds_total)
 {
     struct budget budget = started(terms_for(16384), 301);
-    assert_mib(budget.shown_total, 15058);
+    assert_mib(shown_total(budget), 15058);
     job_takes(&budget, 2 * MiB);
-    assert_mib(budget_shown_free(&budget, 0), 15056);
+    assert_mib(budget_shown_free(&budget, &caller, 0), 15056);
     other_frees(&budget, 300 * MiB);
-    assert_mib(budget_shown_free(&budget, 0), 15058);
+    assert_mib(budget_shown_free(&budget, &caller, 0), 15058);
 }
 
 TEST(what_survived_a_reset_is_the_jobs_and_not_taken)
@@ -188,7 +202,7 @@ TEST(a_peak_between_measurements_counts)
 TEST(behind_an_allocator_that_retries_the_reserve_refills_as_memory_is_freed)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    budget.terms.retries = true;
+    job_retries(&budget);
     other_takes(&budget, 400 * MiB);
     job_frees(&budget, 2 * GiB);
     assert_mib(budget.owed, 1024);
@@ -203,7 +217,7 @@ TEST(a_retry_may_borrow_all_but_a_quarter)
     ck_assert_int_eq(ask_at(&budget, 768, 2), VERDICT_REFUSE);
     ck_assert_int_eq(ask_at(&budget, 768, 3), VERDICT_LEND);
     assert_mib(budget.owed, 256);
-    ck_assert(budget.terms.retries);
+    ck_assert(budget.retries);
 }
 
 TEST(before_the_first_handle_a_retry_may_borrow_half)
@@ -220,14 +234,14 @@ TEST(a_repeat_is_a_retry_only_for_some_seconds)
     struct budget budget = filled(LEND_RETRY, true);
     ask_at(&budget, 100, 1000);
     ck_assert_int_eq(ask_at(&budget, 100, 6001), VERDICT_REFUSE);
-    ck_assert(!budget.terms.retries);
+    ck_assert(!budget.retries);
     ck_assert_int_eq(ask_at(&budget, 100, 11001), VERDICT_LEND);
 }
 
 TEST(a_known_allocator_may_take_any_time_to_empty_its_cache)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    budget.terms.retries = true;
+    job_retries(&budget);
     ask_at(&budget, 100, 0);
     job_frees(&budget, 10 * MiB);
     ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
@@ -237,7 +251,7 @@ TEST(a_known_allocator_may_take_any_time_to_empty_its_cache)
 TEST(its_seconds_run_from_its_next_request)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    budget.terms.retries = true;
+    job_retries(&budget);
     ask_at(&budget, 100, 0);
     job_frees(&budget, 10 * MiB);
     ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
@@ -274,7 +288,8 @@ TEST(a_retry_that_is_refused_leaves_no_loan_open)
 TEST(during_capture_the_first_asking_is_lent)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true, 0}), VERDICT_LEND);
+    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true, 0, {0}}),
+                     VERDICT_LEND);
 }
 
 TEST(after_the_first_handle_tiny_requests_are_lent_unasked_up_to_32_mib)
@@ -284,7 +299,7 @@ TEST(after_the_first_handle_tiny_requests_are_lent_unasked_up_to_32_mib)
     struct budget never = filled(LEND_NEVER, true);
     ck_assert_int_eq(ask_at(&never, 1, 0), VERDICT_REFUSE);
     struct budget cache = filled(LEND_RETRY, true);
-    cache.terms.retries = true;
+    job_retries(&cache);
     ck_assert_int_eq(ask_at(&cache, 1, 0), VERDICT_REFUSE);
 
     struct budget budget = filled(LEND_RETRY, true);
@@ -305,7 +320,7 @@ TEST(lending_follows_its_setting)
     struct budget never = filled(LEND_NEVER, true);
     ask_at(&never, 20, 0);
     ck_assert_int_eq(ask_at(&never, 20, 1), VERDICT_REFUSE);
-    ck_assert_int_eq(request(&never, (struct ask){MiB, MiB, 2, true, 0}), VERDICT_REFUSE);
+    ck_assert_int_eq(request(&never, (struct ask){MiB, MiB, 2, true, 0, {0}}), VERDICT_REFUSE);
 
     struct budget always = filled(LEND_ALWAYS, true);
     ck_assert_int_eq(ask_at(&always, 768, 0), VERDICT_LEND);
@@ -363,8 +378,8 @@ TEST(after_a_handle_what_was_free_before_stays_free_up_to_half)
 TEST(memory_of_its_own_that_the_job_could_use_is_shown_as_free)
 {
     struct budget budget = filled(LEND_RETRY, true);
-    assert_mib(budget_shown_free(&budget, 0), 0);
-    assert_mib(budget_shown_free(&budget, 100 * MiB), 100);
+    assert_mib(budget_shown_free(&budget, &caller, 0), 0);
+    assert_mib(budget_shown_free(&budget, &caller, 100 * MiB), 100);
 }
 
 TEST_LOOP(scraps_are_counted_afresh_only_once_more_than_their_worth_is_offered, 2)
@@ -385,7 +400,8 @@ TEST(no_more_is_kept_than_is_owed)
 TEST(what_is_kept_on_a_crowded_card_counts_the_request_as_live)
 {
     /* The allocator has just been seen to retry, so the reserve is about to refill to 600 MiB. */
-    struct budget budget = {.terms = {.total = 16 * GiB, .wanted = GiB, .retries = true},
+    struct budget budget = {.terms = {.total = 16 * GiB, .wanted = GiB},
+                            .retries = true,
                             .spare = 1000 * MiB,
                             .live = 200 * MiB,
                             .owed = 500 * MiB};
@@ -401,8 +417,9 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
 {
     unsigned seed = _i;
     struct budget_terms terms = terms_for(2048U << (_i % 5));
-    terms.retries = _i % 4 == 0;
     struct budget budget = started(terms, 300);
+    if (_i % 4 == 0)
+        job_retries(&budget);
     size_t others = 0;
     bool sound = true;
     for (uint64_t step = 0; step < 5000; step++) {
@@ -410,10 +427,11 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
         size_t bytes;
         switch (rand_r(&seed) % 4) {
         case 0:
-            bytes = up_to(&seed, budget_shown_free(&budget, 0));
+            bytes = up_to(&seed, budget_shown_free(&budget, &caller, 0));
             /* What is shown is granted, and what stays held leaves room for it. */
             sound &= budget_to_keep(&budget, budget.owed, bytes) + bytes <= budget.spare;
-            sound &= request(&budget, (struct ask){bytes, bytes, step, false, 0}) == VERDICT_GRANT;
+            sound &=
+                request(&budget, (struct ask){bytes, bytes, step, false, 0, {0}}) == VERDICT_GRANT;
             break;
         case 1:
             job_frees(&budget, up_to(&seed, budget.live));

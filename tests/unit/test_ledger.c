@@ -19,7 +19,7 @@ static void join_both_and_charge_a(void)
 {
     state_join(&a, "job", 8 * GiB);
     state_join(&b, "job", 8 * GiB);
-    ck_assert(share_charge(&a, 5 * GiB));
+    ck_assert(state_charge(&a, 5 * GiB));
 }
 
 static void capture_messages(void)
@@ -93,7 +93,7 @@ static void kill_child(pid_t child)
 static void charge_a(void)
 {
     state_join(&a, "job", 8 * GiB);
-    share_charge(&a, 5 * GiB);
+    state_charge(&a, 5 * GiB);
 }
 
 static void forget_a(void)
@@ -138,7 +138,7 @@ TEST(leaving_leaves_no_descriptor_and_errno_is_kept)
     struct share_terms terms = state_terms("job", GiB);
     errno = EDOM;
     share_join(&a, &terms);
-    share_charge(&a, GiB);
+    state_charge(&a, GiB);
     share_hold(&a, MiB);
     share_leave(&a);
     int after = errno;
@@ -154,7 +154,7 @@ TEST(the_job_may_close_and_reuse_every_descriptor)
     FILE *own = tmpfile();
     for (int fd = first; fd < first + 8; fd++)
         dup2(fileno(own), fd);
-    ck_assert(share_charge(&a, 6 * GiB));
+    ck_assert(state_charge(&a, 6 * GiB));
     ck_assert_uint_eq(share_view(&b).charged, 6 * GiB);
     share_leave(&a);
     for (int fd = first; fd < first + 8; fd++)
@@ -168,7 +168,7 @@ TEST(a_relative_directory_survives_a_change_of_directory)
     terms.state = ".";
     share_join(&a, &terms);
     ck_assert_int_eq(chdir("/"), 0);
-    ck_assert(share_charge(&a, GiB));
+    ck_assert(state_charge(&a, GiB));
     state_join(&b, "job", 8 * GiB);
     ck_assert_uint_eq(share_view(&b).charged, GiB);
 }
@@ -207,8 +207,8 @@ TEST_LOOP(a_file_overwritten_or_truncated_in_use_costs_one_message_and_mends, 2)
         write_garbage(4096, 0);
     else
         ck_assert_int_eq(truncate(state_file(), 0), 0);
-    ck_assert(!share_charge(&b, 8 * GiB + 1));
-    ck_assert(share_charge(&b, GiB));
+    ck_assert(!state_charge(&b, 8 * GiB + 1));
+    ck_assert(state_charge(&b, GiB));
     ck_assert_uint_eq(share_view(&a).charged, GiB);
     ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
     ck_assert_int_eq(count_messages(), 1);
@@ -267,8 +267,8 @@ TEST_LOOP(with_unusable_state_a_limit_holds_per_process_after_one_message, FAULT
     capture_messages();
     ck_assert_int_eq(cause_fault(_i), 0);
     join_both_and_charge_a();
-    ck_assert(share_charge(&b, 8 * GiB));
-    ck_assert(!share_charge(&b, 8 * GiB + 1));
+    ck_assert(state_charge(&b, 8 * GiB));
+    ck_assert(!state_charge(&b, 8 * GiB + 1));
     ck_assert_int_eq(count_messages(), 1);
 }
 

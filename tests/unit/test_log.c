@@ -167,8 +167,9 @@ TEST(many_threads_get_the_same_settings_and_one_complaint)
         pthread_join(threads[i], &result);
         ck_assert_ptr_eq(result, settings());
     }
-    ck_assert_str_eq(heard(), "cuheadroom: CUHEADROOM_LEND=often is not valid: there is no such "
-                              "choice. Use retry, never or always. The default applies.\n");
+    ck_assert_str_eq(heard(),
+                     "cuheadroom: CUHEADROOM_LEND=often is not valid: there is no such "
+                     "choice. Use auto, all, retry, never or always. The default applies.\n");
     ck_assert_str_eq(heard(), "");
 }
 

@@ -38,7 +38,7 @@ TEST(with_nothing_set_the_defaults_apply)
     ck_assert_int_eq(complaints, 0);
     ck_assert(parsed.reserve.kind == SIZE_UNSET && parsed.arena.kind == SIZE_UNSET &&
               parsed.limit.kind == SIZE_UNSET);
-    ck_assert(parsed.total == TOTAL_AUTO && parsed.lend == LEND_RETRY && parsed.pool == POOL_AUTO &&
+    ck_assert(parsed.total == TOTAL_AUTO && parsed.lend == LEND_AUTO && parsed.pool == POOL_AUTO &&
               parsed.log == LOG_LEVEL_WARN && !parsed.disable);
     ck_assert(!*parsed.job && !*parsed.state && !*parsed.report);
 }

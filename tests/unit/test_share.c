@@ -36,12 +36,12 @@ TEST(a_jobs_processes_share_one_limit_to_the_byte)
 {
     state_join(&a, "job", 8 * GiB);
     state_join(&b, "job", 8 * GiB);
-    ck_assert(share_charge(&a, 5 * GiB));
+    ck_assert(state_charge(&a, 5 * GiB));
     ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
-    ck_assert(!share_charge(&b, 3 * GiB + 1));
+    ck_assert(!state_charge(&b, 3 * GiB + 1));
     ck_assert_uint_eq(share_view(&a).charged, 0);
-    ck_assert(share_charge(&b, 3 * GiB));
-    ck_assert(!share_charge(&a, 5 * GiB + 1));
+    ck_assert(state_charge(&b, 3 * GiB));
+    ck_assert(!state_charge(&a, 5 * GiB + 1));
 }
 
 TEST(other_jobs_and_other_cards_have_limits_of_their_own)
@@ -51,9 +51,9 @@ TEST(other_jobs_and_other_cards_have_limits_of_their_own)
     struct share_terms other_card = state_terms("job", 8 * GiB);
     other_card.uuid[RECORD_UUID_BYTES - 1] = 1;
     share_join(&c, &other_card);
-    ck_assert(share_charge(&a, 8 * GiB));
-    ck_assert(share_charge(&b, 8 * GiB));
-    ck_assert(share_charge(&c, 8 * GiB));
+    ck_assert(state_charge(&a, 8 * GiB));
+    ck_assert(state_charge(&b, 8 * GiB));
+    ck_assert(state_charge(&c, 8 * GiB));
 }
 
 TEST(long_names_that_differ_at_the_end_are_different_jobs)
@@ -63,19 +63,19 @@ TEST(long_names_that_differ_at_the_end_are_different_jobs)
     state_join(&a, name, GiB);
     name[sizeof name - 2] = 'y';
     state_join(&b, name, GiB);
-    ck_assert(share_charge(&a, GiB));
-    ck_assert(share_charge(&b, GiB));
+    ck_assert(state_charge(&a, GiB));
+    ck_assert(state_charge(&b, GiB));
 }
 
 TEST(a_lowered_charge_and_a_process_that_left_make_room)
 {
     state_join(&a, "job", 8 * GiB);
     state_join(&b, "job", 8 * GiB);
-    ck_assert(share_charge(&a, 8 * GiB));
+    ck_assert(state_charge(&a, 8 * GiB));
     publish_charge(&a, 6 * GiB);
-    ck_assert(share_charge(&b, 2 * GiB));
+    ck_assert(state_charge(&b, 2 * GiB));
     share_leave(&a);
-    ck_assert(share_charge(&b, 8 * GiB));
+    ck_assert(state_charge(&b, 8 * GiB));
 }
 
 TEST(a_forced_charge_may_pass_the_limit_and_then_nothing_rises)
@@ -84,14 +84,14 @@ TEST(a_forced_charge_may_pass_the_limit_and_then_nothing_rises)
     state_join(&b, "job", 8 * GiB);
     publish_charge(&a, 9 * GiB);
     ck_assert_uint_eq(share_view(&b).charged, 9 * GiB);
-    ck_assert(!share_charge(&b, 1));
-    ck_assert(share_charge(&a, 9 * GiB));
+    ck_assert(!state_charge(&b, 1));
+    ck_assert(state_charge(&a, 9 * GiB));
 }
 
 TEST(without_a_limit_every_charge_is_granted)
 {
     state_join(&a, "job", 0);
-    ck_assert(share_charge(&a, SIZE_MAX));
+    ck_assert(state_charge(&a, SIZE_MAX));
 }
 
 TEST(huge_figures_do_not_wrap_around)
@@ -99,11 +99,11 @@ TEST(huge_figures_do_not_wrap_around)
     state_join(&a, "job", 8 * GiB);
     state_join(&b, "job", 8 * GiB);
     state_join(&c, "job", 8 * GiB);
-    ck_assert(!share_charge(&c, SIZE_MAX));
+    ck_assert(!state_charge(&c, SIZE_MAX));
     publish_charge(&a, SIZE_MAX);
     publish_charge(&b, 1);
     ck_assert_uint_eq(share_view(&c).charged, TALLY_MAX);
-    ck_assert(!share_charge(&c, 1));
+    ck_assert(!state_charge(&c, 1));
 }
 
 TEST_LOOP(a_process_stopped_half_way_keeps_only_what_it_asked_for, 2)
@@ -114,9 +114,9 @@ TEST_LOOP(a_process_stopped_half_way_keeps_only_what_it_asked_for, 2)
     struct share *running = _i ? &b : &a;
     stop_while_asking(stopped, 5 * GiB);
     ck_assert_uint_eq(share_view(running).charged, 5 * GiB);
-    ck_assert(!share_charge(running, 4 * GiB));
+    ck_assert(!state_charge(running, 4 * GiB));
     ck_assert_uint_eq(share_view(stopped).charged, 0);
-    ck_assert(share_charge(running, 3 * GiB));
+    ck_assert(state_charge(running, 3 * GiB));
 }
 
 TEST(three_reserves_of_a_gib_fill_an_eighth_of_24)

@@ -29,7 +29,7 @@ int __wrap_ledger_write(const struct ledger *ledger, int fd, const struct record
 
 static void rival_charges(void)
 {
-    ck_assert(share_charge(&rival, 5 * GiB));
+    ck_assert(state_charge(&rival, 5 * GiB));
 }
 
 static void rival_holds(void)
@@ -42,7 +42,7 @@ TEST(a_rival_that_wins_between_our_look_and_our_claim_keeps_its_charge)
     state_join(&us, "job", 8 * GiB);
     state_join(&rival, "job", 8 * GiB);
     before_next_write = rival_charges;
-    ck_assert(!share_charge(&us, 5 * GiB));
+    ck_assert(!state_charge(&us, 5 * GiB));
     ck_assert_uint_eq(share_view(&rival).charged, 0);
 }
 
@@ -108,7 +108,7 @@ static void compete(size_t index, unsigned seed)
     for (;;) {
         rise(&truth->reserves, index, share_hold(&share, GiB), LIMIT / 8);
         size_t charge = MOST_ASKED / 64 * (size_t)(1 + rand_r(&seed) % 64);
-        if (share_charge(&share, charge)) {
+        if (state_charge(&share, charge)) {
             rise(&truth->charges, index, charge, LIMIT);
             truth->grants++;
         } else {
@@ -187,6 +187,6 @@ TEST(under_kills_and_stops_no_sum_is_passed_nothing_hangs_and_all_comes_back)
     ck_assert_uint_gt(truth->refusals, 0);
     static struct share last;
     state_join(&last, "job", LIMIT);
-    ck_assert(share_charge(&last, LIMIT));
+    ck_assert(state_charge(&last, LIMIT));
     ck_assert_uint_eq(share_hold(&last, GiB), GiB);
 }

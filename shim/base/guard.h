@@ -1,7 +1,5 @@
-/*
- * Telling runs on the job's own threads, in the middle of their CUDA calls, and does file I/O.
- * Between these two calls the thread cannot be cancelled, and afterwards errno is as it was.
- */
+/* The shim does file I/O on the job's own threads, in the middle of their CUDA calls. Between these
+ * two calls the thread cannot be cancelled, and afterwards errno is as it was. */
 #pragma once
 
 #include <errno.h>

@@ -1,0 +1,34 @@
+/* The third source of room: what PyTorch and CuPy have cached in this process. */
+#include "shim/card/gate.h"
+#include "shim/room/python.h"
+#include "shim/room/source.h"
+
+static bool may_ask(void)
+{
+    return !gate_is_closed_for(CLOSED_CAPTURE | CLOSED_EXIT);
+}
+
+static bool has_cache(struct card *card, enum caller caller)
+{
+    card_lock(card);
+    bool has = card->epoch.has_cache[caller];
+    card_unlock(card);
+    return has;
+}
+
+bool source_caches(struct card *card, struct room *room, const struct need *need)
+{
+    (void)need;
+    struct python_request request = {.device = card->device, .may_run = may_ask};
+    /* The caller holds its allocator's lock, and empties its cache by itself. */
+    if (room->caller != CALLER_PYTORCH && has_cache(card, CALLER_PYTORCH))
+        request.frameworks |= PYTHON_PYTORCH;
+    if (room->caller != CALLER_CUPY && has_cache(card, CALLER_CUPY))
+        request.frameworks |= PYTHON_CUPY;
+    if (!request.frameworks)
+        return false;
+    for (struct card *other = cards_first(); other; other = other->next)
+        if (has_cache(other, CALLER_PYTORCH))
+            request.pytorch_devices |= card_bit(other);
+    return python_empty_caches(&request);
+}
