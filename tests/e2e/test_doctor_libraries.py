@@ -231,6 +231,22 @@ def test_a_framework_that_never_looks_in_wheels_is_sent_there_only_if_it_fails(p
     assert "shadows" not in doctor.text and not doctor.commands, doctor.result
 
 
+def test_an_nvrtc_that_cannot_find_its_builtins_is_shown_the_way(packages):
+    source = """#include <dlfcn.h>
+    #include <string.h>
+    int nvrtcCreateProgram() { return 0; }
+    int nvrtcCompileProgram() { return dlopen("libnvrtc-builtins.so.11.1", RTLD_NOW) ? 0 : 7; }
+    int nvrtcGetProgramLogSize(void *program, size_t *size) { *size = 80; }
+    int nvrtcGetProgramLog(void *program, char *log) {
+        strcpy(log, "nvrtc: error: failed to open libnvrtc-builtins.so.11.1.\\n  Make sure");
+    }"""
+    nvrtc = library(packages.site / "nvidia/cuda_nvrtc/lib/libnvrtc.so.11.1", source)
+    library(nvrtc.with_name("libnvrtc-builtins.so.11.1"), "")
+    job = f"import ctypes; assert not ctypes.CDLL({str(nvrtc)!r}).nvrtcCompileProgram()"
+    doctor = packages.assert_advice_cures(job, "AssertionError")
+    doctor.expect("WARN", "NVRTC", "it needs libnvrtc-builtins.so.11.1, which is not found")
+
+
 def cudnn(directory, part_source):
     opens_part = """#include <dlfcn.h>
     int cudnnOpsVersionCheck() { return !dlopen("libcudnn_ops.so.7", RTLD_LAZY); }"""

@@ -36,12 +36,12 @@ def describe_change(plan: Plan) -> str:
 
 
 def advice_beyond_pip(fault: Fault) -> str | None:
-    if families.of_file(fault.provider):
+    if fault.provider:
         return (
             f"Replace {fault.provider} with the release that {fault.culprit} was built for, or a "
             "later one."
         )
-    if families.of_file(fault.missing):
+    if fault.missing and fault.missing != "libcuda.so.1":  # the driver has a finding of its own
         return f"Install {fault.missing}, or put its directory on {paths.LIBRARY_PATH}."
     return None
 

@@ -24,6 +24,7 @@ NO_VERSION = re.compile(
     r"(?P<provider>[^:]+): version `(?P<version>.+)' not found \(required by (?P<needer>.+)\)"
 )
 NO_FILE = re.compile(r"(?P<soname>[^\s:/]+): cannot open shared object file")
+NO_BUILTINS = re.compile(r"failed to open (?P<soname>libnvrtc-builtins[\w.]*\d)")  # NVRTC's
 
 
 class Client(NamedTuple):
@@ -103,7 +104,7 @@ def diagnose(error: str, subject: str, chosen: Mapping[str, str]) -> Fault:
         needer = real(match["needer"])
         provider = provider_of(match["symbol"], match["version"] or "", chosen)
         return lacks(needer, f"the symbol {match['symbol']}", provider * (provider != needer))
-    if match := NO_FILE.search(error):
+    if match := NO_FILE.search(error) or NO_BUILTINS.search(error):
         soname = match["soname"]
         text = "it is not found" if soname == subject else f"it needs {soname}, which is not found"
         return Fault(text, subject, missing=soname)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import glob
 import os
-from ctypes import CDLL, byref, c_char_p, c_int, c_void_p
+from ctypes import CDLL, byref, c_int, c_size_t, c_void_p, create_string_buffer
 from typing import Any
 
 from . import families, loader
@@ -62,9 +62,12 @@ def load_nvrtc_builtins(nvrtc: CDLL) -> None:
     status = nvrtc.nvrtcCreateProgram(byref(program), b"", b"empty.cu", 0, None, None)
     status = status or nvrtc.nvrtcCompileProgram(program, 0, None)
     if status:
-        nvrtc.nvrtcGetErrorString.restype = c_char_p
-        name = nvrtc.nvrtcGetErrorString(status).decode()
-        raise Failed(f"it cannot compile an empty program ({name}); it needs libnvrtc-builtins")
+        size = c_size_t()
+        nvrtc.nvrtcGetProgramLogSize(program, byref(size))
+        log = create_string_buffer(size.value + 1)
+        nvrtc.nvrtcGetProgramLog(program, log)
+        words = " ".join(os.fsdecode(log.value).split()) or f"error {status}"
+        raise Failed(f"it cannot compile an empty program: {words}")
 
 
 def check(name: str) -> None:
