@@ -221,6 +221,6 @@ struct figures card_figures(const struct card *card, bool measured)
         .may_hold = card_may_hold(card),
         .library_waiting = card->rooms.rescues,
         .others_waiting = card->accounts.others.let_go,
-        .others_hold = card->accounts.others.held,
+        .others_hold = card->accounts.others.job_reserves,
     };
 }

@@ -16,8 +16,8 @@ bool card_is_paused(const struct card *card)
 static enum stance stance_of(const struct card *card)
 {
     const struct epoch *epoch = &card->epoch;
-    return hold_is_starting(&epoch->hold, &epoch->budget, clock_ms()) ? STANCE_STARTING
-                                                                      : STANCE_SETTLED;
+    bool starting = card->wanted && hold_is_starting(&epoch->hold, &epoch->budget, clock_ms());
+    return starting ? STANCE_STARTING : STANCE_SETTLED;
 }
 
 static bool stand(struct card *card)

@@ -63,6 +63,9 @@ static struct arena_step next_step(struct context *context, size_t size)
         return (struct arena_step){.slab = min(whole_grains(max(asked, BUDGET_GRAIN)), offer),
                                    .first = true};
     }
+    /* Where frees are meant for the driver, a whole block is the better way to grow. */
+    if (!idle_follow_gate(card) && gate_allows(card, GATE_TIDY))
+        return (struct arena_step){0};
     size_t slab = min(pool_slab_size(context->pool, size), offer);
     return (struct arena_step){.slab = slab < pool_round(size) ? 0 : slab};
 }

@@ -49,7 +49,7 @@ struct figures {
     bool may_hold;        /* the reserve may grow now */
     bool library_waiting; /* a constructor or a repeated call of this process's is in flight */
     bool others_waiting;  /* another process has let its reserve go for one */
-    bool others_hold;     /* another of the user's processes holds a reserve */
+    bool others_hold;     /* another of the job's processes holds a reserve */
 };
 
 struct request {

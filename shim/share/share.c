@@ -154,6 +154,7 @@ struct share_view share_view(struct share *share)
         .charged = use.others.charged_if_all_rise,
         .held = use.others.held,
         .let_go = use.others.let_go,
+        .job_reserves = use.others.job.claimed,
     };
 }
 

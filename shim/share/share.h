@@ -45,6 +45,7 @@ struct share_view {
     size_t charged; /* those of this job only: the job has `limit - charged` for this process */
     size_t held;
     size_t let_go;
+    size_t job_reserves; /* what those of this job hold or have let go */
 };
 
 /* Embed it, and leave the fields to this module. All zeroes is a share that has not joined. */

@@ -8,13 +8,13 @@ import contextlib
 import io
 import os
 import re
-import shutil
 import tempfile
 from pathlib import Path
 
 from clients import ALLOCATORS, COSTS, figures, job
 
-from harness import JOBS, LIBRARY, SIM, Machine
+from harness import Machine
+from harness.users import Users
 from jobs import search
 
 DIES = "dies"
@@ -85,11 +85,11 @@ def plain(card, shim):
     return {"A C program: its largest `cudaMalloc`": mib(search.largest(fits))}
 
 
-def one_by_one(card, commands, **options):
+def one_by_one(arrivals):
     """Each job arrives once the last is waiting or dead, and all stay until the last has come."""
     processes = []
-    for command in commands:
-        processes.append(card.start(command, **options))
+    for process in arrivals:
+        processes.append(process)
         with contextlib.suppress(AssertionError):
             processes[-1].expect("waiting")
     return f"{sum(process.wait().ok for process in processes)} finish"
@@ -99,29 +99,15 @@ def users(card, shim):
     title = "Eight users' C programs of 1 GiB each"
     if os.geteuid() != 0:
         return {title: "needs root"}
-    # They may be unable to read the checkout, and they share the card and the shim's state.
-    public = card.directory
-    public.chmod(0o755)
-    card.state.chmod(0o1777)
-    for path in (LIBRARY, JOBS / "steps", *SIM.glob("*.so*")):
-        Path(shutil.copy(path, public)).chmod(0o755)
-    (public / "card").touch()
-    (public / "card").chmod(0o666)
-    env = {"LD_LIBRARY_PATH": public, "CUSIM_STATE": public / "card", "CUSIM_STATS": None}
-
-    steps = [public / "steps", "insist=1G", "cudnn", "convolve", "wait"]
-    preload = [f"LD_PRELOAD={public / LIBRARY.name}"] if shim else []
-    commands = (
-        ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", "env", *preload, *steps]
-        for user in USERS
-    )
-    return {title: one_by_one(card, commands, shim=False, env=env)}
+    others = Users(card)
+    steps = "insist=1G cudnn convolve wait"
+    return {title: one_by_one(others.start(user, steps, shim) for user in USERS)}
 
 
 def workers(card, shim):
     # With its context and its libraries, each takes 3,810 MiB.
     command = job("torch_limits", "keep=3146", "train", "wait")
-    outcome = one_by_one(card, [command] * 4, shim=shim)
+    outcome = one_by_one(card.start(command, shim=shim) for _ in range(4))
     return {"Four PyTorch workers that fill 93% of the card": outcome}
 
 
