@@ -180,7 +180,9 @@ def host(machine, python):
 
     def host(*steps):
         command = ["python-host", *(step.format(library) for step in steps)]
-        result = machine(**CARD).run(command, env={**ENVIRONMENT, "PYTHONHOME": home})
+        # Python leaves its own memory to the exit.
+        variables = {**ENVIRONMENT, "PYTHONHOME": home, "LSAN_OPTIONS": "detect_leaks=0"}
+        result = machine(**CARD).run(command, env=variables)
         assert result.ok, result
         return result.stdout.split(), result.calls("cuThreadExchangeStreamCaptureMode")
 
@@ -215,4 +217,6 @@ def test_a_python_outside_the_global_scope_is_not_asked(host):
 
 
 def test_a_cancelled_thread_finishes_its_call(host):
-    assert host("load:{}", "start", IMPORT, CACHE, "cancelled-handle") == (["made"], 1)
+    # A wait that ends before the thread has slept is no cancellation point.
+    slowly = "run:import time; torch.cuda.is_initialized = lambda: not time.sleep(0.2)"
+    assert host("load:{}", "start", IMPORT, slowly, CACHE, "cancelled-handle") == (["made"], 1)

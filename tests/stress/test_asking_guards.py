@@ -28,7 +28,7 @@ GUARDS = [
     ("own_thread", THREAD, "sigfillset", "sigemptyset"),
     ("cancelled", THREAD, "PTHREAD_CANCEL_DISABLE", "PTHREAD_CANCEL_ENABLE"),
     ("no_context", THREAD, "driver.context_push(context)", "CUDA_SUCCESS"),
-    ("during_capture", CACHES, "request->may_run", "python_is_live"),
+    ("before_the_wait", CACHES, "request->may_run", "python_is_live"),
     ("before_the_wait", THREAD, "task->call.may_run() && driver", "driver"),
     ("with_the_wait", CACHES, "python_thread_drain();", ""),
     ("while_loading", THREAD, "wanted && task->call.may_run()", "wanted"),
