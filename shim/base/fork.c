@@ -1,9 +1,12 @@
 #include "shim/base/fork.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 static pthread_mutex_t deferred = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local unsigned depth __attribute__((tls_model("initial-exec")));
+static sigset_t holders_mask; /* guarded by the lock */
 static pid_t loaded_by;
 
 __attribute__((constructor)) static void note_pid(void)
@@ -11,20 +14,50 @@ __attribute__((constructor)) static void note_pid(void)
     loaded_by = getpid();
 }
 
+static void lock(void)
+{
+    if (depth++ == 0)
+        pthread_mutex_lock(&deferred);
+}
+
+static void unlock(void)
+{
+    if (--depth == 0)
+        pthread_mutex_unlock(&deferred);
+}
+
 void fork_defer(void)
 {
-    pthread_mutex_lock(&deferred);
+    if (depth) {
+        depth++;
+        return;
+    }
+    /* A handler could fork or exit on this very thread. Faults cannot wait, and sandboxes answer
+     * system calls from SIGSYS. */
+    sigset_t deferrable, previous;
+    sigfillset(&deferrable);
+    sigdelset(&deferrable, SIGSEGV);
+    sigdelset(&deferrable, SIGBUS);
+    sigdelset(&deferrable, SIGSYS);
+    pthread_sigmask(SIG_BLOCK, &deferrable, &previous);
+    lock();
+    holders_mask = previous;
 }
 
 void fork_allow(void)
 {
-    pthread_mutex_unlock(&deferred);
+    if (depth > 1) {
+        depth--;
+        return;
+    }
+    sigset_t previous = holders_mask;
+    unlock();
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 bool fork_watch(void (*in_child)(void))
 {
-    return pthread_atfork(fork_defer, fork_allow, fork_allow) == 0 &&
-           pthread_atfork(NULL, NULL, in_child) == 0;
+    return pthread_atfork(lock, unlock, unlock) == 0 && pthread_atfork(NULL, NULL, in_child) == 0;
 }
 
 bool fork_is_child(void)

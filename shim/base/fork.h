@@ -3,8 +3,9 @@
 
 #include <stdbool.h>
 
-/* fork waits between these, which must not enclose a call of the driver: it may have fork handlers
- * of its own. They take effect once fork_watch() has succeeded. */
+/* Between these, fork waits, and so do other threads that call them and this thread's signals. They
+ * nest, and must not enclose a call of the driver: it may have fork handlers of its own. They hold
+ * back fork once fork_watch() has succeeded, and never vfork or the raw system call. */
 void fork_defer(void);
 void fork_allow(void);
 

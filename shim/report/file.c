@@ -11,21 +11,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shim/base/descriptor.h"
 #include "shim/base/text.h"
 
 /* The umask decides, as for any file that the job writes. */
 enum { FILE_MODE = 0666 };
 
-/* Something that is not a file may sit at any of these names: never wait for it or follow it. */
-enum { OPEN_FLAGS = O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY };
-
 static size_t read_start(const char *path, void *buffer, size_t size)
 {
-    int descriptor = open(path, O_RDONLY | OPEN_FLAGS);
-    if (descriptor < 0)
+    struct descriptor descriptor;
+    if (descriptor_open(&descriptor, AT_FDCWD, path, O_RDONLY, 0) != 0)
         return 0;
-    ssize_t count = read(descriptor, buffer, size);
-    close(descriptor);
+    ssize_t count = read(descriptor_number(&descriptor), buffer, size);
+    descriptor_close(&descriptor);
     return count > 0 ? (size_t)count : 0;
 }
 
@@ -48,10 +46,10 @@ static bool still_ours(const struct file *file)
     return *file->path && read_start(file->path, head, FILE_HEAD) && strstr(head, file->id);
 }
 
-static int write_all(int descriptor, const char *content, size_t length)
+static int write_all(const struct descriptor *descriptor, const char *content, size_t length)
 {
     while (length > 0) {
-        ssize_t count = write(descriptor, content, length);
+        ssize_t count = write(descriptor_number(descriptor), content, length);
         if (count < 0 && errno == EINTR)
             continue;
         if (count <= 0)
@@ -69,13 +67,14 @@ static int write_new(const char *path, const char *content, size_t length)
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < length)
         return EFBIG;
 
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, FILE_MODE);
-    if (descriptor < 0)
-        return errno;
-    int error = write_all(descriptor, content, length);
-    if (close(descriptor) != 0 && !error) /* NFS reports a full disk here */
-        error = errno;
-    return error;
+    struct descriptor descriptor;
+    int error =
+        descriptor_open(&descriptor, AT_FDCWD, path, O_WRONLY | O_CREAT | O_EXCL, FILE_MODE);
+    if (error)
+        return error;
+    error = write_all(&descriptor, content, length);
+    int late_error = descriptor_close(&descriptor); /* NFS reports a full disk here */
+    return error ? error : late_error;
 }
 
 /*
@@ -84,13 +83,13 @@ static int write_new(const char *path, const char *content, size_t length)
  */
 static bool win_empty(const char *path)
 {
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_APPEND | OPEN_FLAGS, FILE_MODE);
-    if (descriptor < 0)
+    struct descriptor descriptor;
+    if (descriptor_open(&descriptor, AT_FDCWD, path, O_WRONLY | O_CREAT | O_APPEND, FILE_MODE) != 0)
         return false;
-    struct stat status;
-    bool won = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
-               write(descriptor, " ", 1) == 1 && lseek(descriptor, 0, SEEK_CUR) == 1;
-    close(descriptor);
+    bool won = S_ISREG(descriptor.status.st_mode) && descriptor.status.st_size == 0 &&
+               write_all(&descriptor, " ", 1) == 0 &&
+               lseek(descriptor_number(&descriptor), 0, SEEK_CUR) == 1;
+    descriptor_close(&descriptor);
     return won;
 }
 

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "shim/base/descriptor.h"
+#include "shim/base/guard.h"
 #include "shim/base/loader.h"
 #include "shim/base/size.h"
 #include "shim/base/text.h"
@@ -120,23 +122,31 @@ static void survey(void *nvml, const struct snapshot *card, struct neighbours *n
         neighbours->bytes = memory.used - own;
 }
 
+static void ask_nvml(const struct snapshot *card, struct neighbours *neighbours)
+{
+    /* Never closed: NVML starts threads. Its starts are counted, so the job's own is not ended. */
+    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!nvml) {
+        dlerror(); /* not the job's error to find */
+        return;
+    }
+    int (*start)(void) = loader_symbol(nvml, "nvmlInit_v2");
+    int (*stop)(void) = loader_symbol(nvml, "nvmlShutdown");
+    if (start && stop && start() == 0) {
+        survey(nvml, card, neighbours);
+        stop();
+    }
+}
+
 struct neighbours nvml_neighbours(const struct snapshot *card)
 {
     struct neighbours neighbours = {0};
     if (card->ordinal < 0)
         return neighbours;
-
-    /* Never closed: NVML starts threads. Its starts are counted, so the job's own is not ended. */
-    void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!nvml) {
-        dlerror(); /* not the job's error to find */
-        return neighbours;
-    }
-    int (*start)(void) = loader_symbol(nvml, "nvmlInit_v2");
-    int (*stop)(void) = loader_symbol(nvml, "nvmlShutdown");
-    if (start && stop && start() == 0) {
-        survey(nvml, card, &neighbours);
-        stop();
-    }
+    struct guard guard = guard_enter();
+    descriptors_plug(); /* NVML opens the driver's devices */
+    ask_nvml(card, &neighbours);
+    descriptors_unplug();
+    guard_leave(guard);
     return neighbours;
 }

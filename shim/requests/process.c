@@ -1,5 +1,6 @@
 #include "shim/requests/process.h"
 
+#include "shim/base/descriptor.h"
 #include "shim/base/fork.h"
 #include "shim/base/loader.h"
 #include "shim/card/card.h"
@@ -17,6 +18,7 @@ __attribute__((constructor)) static void process_load(void)
  * it does not have. So it never touches a card again. */
 static void start_child(void)
 {
+    descriptors_forget();
     process.has_failed = false;
     if (!cards_first() || process.state != PROCESS_ACTIVE)
         return;
