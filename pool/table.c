@@ -9,6 +9,9 @@ enum {
     RECORDS_PER_CHUNK = 64,
     /* Buckets then cost at most 22 bytes a block, which is all that a record leaves of 128. */
     BLOCKS_PER_TWO_BUCKETS = 3,
+    /* Up to 128 KiB, the table is kept nearly empty: a chain of two costs a mispredicted branch. */
+    SPARSE_BUCKETS = 8192,
+    BUCKETS_PER_BLOCK = 8,
 };
 
 struct table_chunk {
@@ -36,7 +39,9 @@ bool table_reserve(struct table *table)
 static void grow_buckets(UT_hash_table *hash)
 {
     hash->noexpand = 1;
-    if (hash->num_items <= hash->num_buckets / 2 * BLOCKS_PER_TWO_BUCKETS)
+    unsigned buckets = hash->num_buckets;
+    if (hash->num_items <= (buckets < SPARSE_BUCKETS ? buckets / BUCKETS_PER_BLOCK
+                                                     : buckets / 2 * BLOCKS_PER_TWO_BUCKETS))
         return;
     int failed = 0;
     HASH_EXPAND_BUCKETS(hh, hash, failed);

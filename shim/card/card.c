@@ -47,8 +47,6 @@ static struct card *make(CUdevice device)
         free(card);
         return NULL;
     }
-    clock_condition_init(&card->changed);
-    pthread_mutex_init(&card->lock, NULL);
     return card;
 }
 
@@ -77,12 +75,6 @@ void card_lock_after(struct card *card, const unsigned *count)
     if (!*count)
         return;
     uint64_t deadline = clock_ms() + AWAIT_MS;
-    /* A thread cancelled here would end with the lock held. */
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    card->gate.waiters++;
-    while (*count && clock_wait(&card->changed, &card->lock, deadline))
+    while (*count && condition_wait(&card->changed, &card->lock, deadline))
         continue;
-    card->gate.waiters--;
-    pthread_setcancelstate(cancel_state, NULL);
 }

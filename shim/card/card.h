@@ -11,6 +11,7 @@
 
 #include "pool/pool.h"
 #include "shim/base/driver.h"
+#include "shim/base/mutex.h"
 #include "shim/card/holdings.h"
 #include "shim/report/snapshot.h"
 #include "shim/report/timeline.h"
@@ -65,7 +66,6 @@ struct gate {
     unsigned visits;  /* calls that the shim added, which must not meet a capture or a reset */
     unsigned frees;   /* those of them that are freeing the shim's own memory */
     unsigned endings; /* the job's calls that may be ending a context */
-    unsigned waiters; /* for one of these counts to fall */
 };
 
 /* accounts.c: the last measurement, kept up to date with the shim's own changes. */
@@ -138,8 +138,8 @@ struct history {
 };
 
 struct card {
-    pthread_mutex_t lock;
-    pthread_cond_t changed; /* when a count of the gate's falls */
+    struct mutex lock;
+    struct condition changed; /* when a count of the gate's falls */
 
     /* Constant. */
     struct card *next;
@@ -180,7 +180,7 @@ static inline uint64_t card_bit(const struct card *card)
 
 static inline void card_lock(struct card *card)
 {
-    pthread_mutex_lock(&card->lock);
+    mutex_lock(&card->lock);
 }
 
 /* Locks the card once `count`, one of its gate's, is 0; or after some seconds, since the work that
@@ -198,5 +198,5 @@ static inline void card_unlock(struct card *card)
 #ifdef DEBUG
     card_assert_sound(card);
 #endif
-    pthread_mutex_unlock(&card->lock);
+    mutex_unlock(&card->lock);
 }

@@ -50,8 +50,7 @@ static inline void visit_end(const struct visit *visit)
     if (visit->pushed)
         context_pop();
     card->gate.visits--;
-    if (card->gate.waiters)
-        pthread_cond_broadcast(&card->changed);
+    condition_broadcast(&card->changed);
 }
 
 /* ---- With no lock held ---- */

@@ -77,10 +77,10 @@ static struct plan make_plan(struct miss *miss)
 static CUresult call(struct miss *miss, const struct plan *plan)
 {
     struct allocation *allocation = miss->allocation;
-    if (!miss->contested)
-        miss->patience_ms = clock_ms() + SHARE_PATIENCE_MS;
     bool may_wait = !plan->past_limit && (!miss->contested || clock_ms() < miss->patience_ms);
     enum share_answer answer = card_charge(miss->card, allocation->bytes, may_wait);
+    if (answer == SHARE_CONTESTED && !miss->contested)
+        miss->patience_ms = clock_ms() + SHARE_PATIENCE_MS;
     miss->contested = answer == SHARE_CONTESTED;
 
     bool allowed = answer == SHARE_GRANTED || plan->past_limit;

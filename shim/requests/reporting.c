@@ -1,5 +1,6 @@
 #include "shim/requests/reporting.h"
 
+#include "shim/base/clock.h"
 #include "shim/card/gate.h"
 #include "shim/card/history.h"
 #include "shim/report/explain.h"
@@ -18,10 +19,7 @@ static bool lock_for_reading(struct card *card)
         card_lock(card);
         return true;
     }
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec++;
-    return pthread_mutex_timedlock(&card->lock, &deadline) == 0;
+    return mutex_lock_until(&card->lock, clock_ms() + 1000);
 }
 
 static size_t count_cards(struct card *first)

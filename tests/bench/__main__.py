@@ -19,6 +19,8 @@ from . import measure, traces
 
 BARE = {"shim": False}
 DEFAULT = {}
+# As behind PyTorch, whose frees all reach the driver.
+MISSING = {"settings": {"POOL": "off"}}
 # Room for 100,000 blocks of the pairs program.
 ARENA = {"settings": {"ARENA": "24G"}}
 # An arena is sized against the job's live peak.
@@ -70,7 +72,7 @@ def pairs(effort, _):
         return [
             f"{live:,}",
             *(f"{time:.0f}" for time in ns.values()),
-            judged(f"{over_cub:.1f}", live != 1000 or over_cub >= 3),
+            judged(f"{over_cub:.1f}", live != 1000 or over_cub >= 4),
             *(judged(f"{ns['rmm'] / ns[m]:.1f}", ns[m] < ns["rmm"]) for m in ("default", "arena")),
         ]
 
@@ -138,6 +140,22 @@ def call_row(effort, label, kind, most_ns):
     return [label, judged(text, added < most_ns), f"under {most_ns} ns"]
 
 
+def miss_row(effort):
+    def added(pairs):
+        command = ["calls", "miss", pairs, 1]
+        bare, shim = (measure.calls(command, **way) for way in (BARE, MISSING))
+        return [with_it - without for with_it, without in zip(shim, bare)]
+
+    # The difference between two runs leaves out what starting costs.
+    pairs = effort.operations
+    system, driver = ((more - less) / pairs for more, less in zip(added(2 * pairs), added(pairs)))
+    command = ["calls", "miss", pairs, effort.rounds]
+    ns = measure.best_ns({"bare": (command, BARE), "shim": (command, MISSING)}, effort.turns)
+    text = f"{system:.2f} system calls, {driver:.2f} driver calls, {ns['shim'] - ns['bare']:.0f} ns"
+    met = max(round(system, 2), round(driver, 2)) <= 2
+    return ["A pair that misses the pool, on a card with room", judged(text, met), "2 of each"]
+
+
 def start_row(effort):
     got = measure.figures(
         ["start", effort.starts, LIBRARY, measure.PROGRAMS / "libempty.so"], **BARE
@@ -170,6 +188,7 @@ def overheads(effort, _):
     def rows():
         yield call_row(effort, "A kernel launch", "launch", 10)
         yield call_row(effort, "An unrelated `dlsym`", "dlsym", 20)
+        yield miss_row(effort)
         yield start_row(effort)
         yield host_memory_row(effort)
         yield two_cards_row(effort)
@@ -198,8 +217,9 @@ def main():
     parser.add_argument("--quick", action="store_true", help="too short for meaningful figures")
     parser.add_argument("--traces", type=Path, help="a directory of further traces")
     arguments = parser.parse_args()
-    if not shutil.which("valgrind"):
-        parser.error("counting instructions needs valgrind: apt or dnf install valgrind")
+    for tool in "valgrind", "strace":
+        if not shutil.which(tool):
+            parser.error(f"counting needs {tool}: apt or dnf install {tool}")
     others = traces.find(arguments.traces) if arguments.traces else []
 
     check_card_programs()

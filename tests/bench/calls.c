@@ -1,4 +1,5 @@
-/* The cost of calls that the library only passes on: a kernel launch, and an unrelated dlsym. */
+/* The cost of calls that the library only passes on: a kernel launch, an unrelated dlsym, and a
+ * malloc and free pair that misses the pool. */
 #include "tests/bench/bench.h"
 
 #include <cuda.h>
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char usage[] = "calls launch|dlsym CALLS ROUNDS";
+static const char usage[] = "calls launch|dlsym|miss CALLS ROUNDS";
 
 static const char empty_kernel[] = ".version 6.0\n.target sm_75\n.address_size 64\n"
                                    ".visible .entry empty() { ret; }\n";
@@ -31,6 +32,16 @@ MEASURED static void measured_lookups(void *library, size_t count)
     static const char *const names[] = {"getpid", "clock_gettime", "pthread_self", "cuserid"};
     for (size_t i = 0; i < count; i++)
         MUST(!dlsym(library, names[i % (sizeof names / sizeof *names)]));
+}
+
+MEASURED static void measured_misses(void *unused, size_t count)
+{
+    (void)unused;
+    for (size_t i = 0; i < count; i++) {
+        void *block;
+        MUST(cudaMalloc(&block, 20 << 20));
+        MUST(cudaFree(block));
+    }
 }
 
 /* In a job that has allocated, so that the library is at work on this card. */
@@ -57,7 +68,8 @@ int main(int argc, char **argv)
     if (argc != 4)
         bench_usage(usage);
     bool launches = strcmp(argv[1], "launch") == 0;
-    if (!launches && strcmp(argv[1], "dlsym") != 0)
+    bool misses = strcmp(argv[1], "miss") == 0;
+    if (!launches && !misses && strcmp(argv[1], "dlsym") != 0)
         bench_usage(usage);
     size_t calls = bench_count(argv[2], usage);
     size_t rounds = bench_count(argv[3], usage);
@@ -67,9 +79,11 @@ int main(int argc, char **argv)
     pthread_t thread;
     MUST(pthread_create(&thread, NULL, sleep_for_ever, NULL));
 
-    void *state = launches ? warm_kernel() : dlopen("libc.so.6", RTLD_NOW);
+    void *state = launches || misses ? warm_kernel() : dlopen("libc.so.6", RTLD_NOW);
     MUST(!state);
-    bench_print("ns", bench_best(CLOCK_THREAD_CPUTIME_ID, rounds,
-                                 launches ? measured_launches : measured_lookups, state, calls));
+    void (*run)(void *, size_t) = launches ? measured_launches
+                                  : misses ? measured_misses
+                                           : measured_lookups;
+    bench_print("ns", bench_best(CLOCK_THREAD_CPUTIME_ID, rounds, run, state, calls));
     return 0;
 }

@@ -50,3 +50,10 @@ def instructions(command, **options):
     callgrind = ["valgrind", "--tool=callgrind", "--toggle-collect=measured_*"]
     result = run(command, wrapper=callgrind, **options)
     return int(re.search(r"Collected : (\d+)", result.stderr).group(1))
+
+
+def calls(command, **options):
+    """How many system calls, on all threads, and how many driver calls the program makes."""
+    result = run(command, wrapper=["strace", "-f", "-c", "-U", "calls"], **options)
+    system = int(re.search(r"(\d+) total", result.stderr).group(1))
+    return system, sum(run(command, **options).stats["calls"].values())

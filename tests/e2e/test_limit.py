@@ -208,6 +208,13 @@ def test_a_pool_hit_does_not_touch_the_shared_state(host):
     assert warm == 0
 
 
+def test_a_miss_on_a_card_with_room_reads_no_shared_state(host):
+    result = host.run(["count-opens"], settings={"POOL": "off"})
+    limited = host.run(["count-opens"], settings={"POOL": "off", **LIMIT})
+    assert int(result.stdout.split()[1]) < 100 < 1000 <= int(limited.stdout.split()[1])
+    assert 1000 <= result.calls("cuMemAlloc") <= result.calls("cuMemGetInfo") < 1100
+
+
 # --- Which processes are one job
 
 SGE = {"SGE_JOB_SPOOL_DIR": "/spool", "JOB_ID": 7}
