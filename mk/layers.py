@@ -10,14 +10,15 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 
-BELOW_CARD = {"shim/rules", "shim/share", "shim/report", "pool", "shim/base"}
+BELOW_CARD = {"shim/rules", "shim/share", "shim/report", "shim/stacks", "pool", "shim/base"}
 # What each directory may use besides itself.
 MAY_USE: dict[str, set[str]] = {
     "shim/hooks": {"shim/requests", "shim/room", "shim/card", *BELOW_CARD},
     "shim/requests": {"shim/room", "shim/card", *BELOW_CARD},
     "shim/room": {"shim/card", *BELOW_CARD},
     "shim/card": BELOW_CARD,
-    "shim/report": {"shim/rules", "shim/base"},
+    "shim/report": {"shim/stacks", "shim/rules", "shim/base"},
+    "shim/stacks": {"shim/base"},
     "shim/share": {"shim/base"},
     "shim/rules": set(),
     "pool": set(),

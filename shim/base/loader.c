@@ -221,6 +221,7 @@ static int describe_if_holder(struct dl_phdr_info *info, size_t size, void *data
     }
     if (!object.end)
         return 0;
+    object.base = info->dlpi_addr;
     object.version = first_version(info->dlpi_addr, dynamic);
     object.lazy = binds_lazily(info->dlpi_addr, dynamic);
     *search->object = object;

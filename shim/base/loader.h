@@ -16,6 +16,7 @@
 /* A loaded executable or shared object. */
 struct loader_object {
     uintptr_t start, end; /* of the segment that holds the code asked about */
+    uintptr_t base;       /* what loading added to the addresses in its file */
     const char *path;     /* "" for the executable; valid while the object stays loaded */
     const char *version;  /* the first symbol version that it defines, or NULL */
     unsigned order;       /* how many of the loaded objects came before it */

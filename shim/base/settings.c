@@ -30,6 +30,8 @@ static void load(void)
         settings_parse(&current, environ, &(struct settings_listener){print_complaint, &current});
 
     atomic_store_explicit(&settings_loaded, &current, memory_order_release);
+    if (current.stacks && !current.report[0] && !current.disable)
+        settings_reject(SETTING_STACKS, "stacks go in the report. Set CUHEADROOM_REPORT=FILE too");
     errno = saved_errno;
 }
 

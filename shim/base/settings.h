@@ -36,6 +36,7 @@ struct settings {
     enum reclaim_mode reclaim;
     enum pool_mode pool;
     enum log_level log;
+    int stacks;                     /* 0 or 1 */
     int disable;                    /* 0 or 1 */
     char job[SETTINGS_JOB_MAX];     /* any bytes */
     char state[SETTINGS_PATH_MAX];  /* absolute */
@@ -54,6 +55,7 @@ enum setting_id {
     SETTING_JOB,
     SETTING_STATE,
     SETTING_REPORT,
+    SETTING_STACKS,
     SETTING_LOG,
     SETTING_DISABLE,
     SETTING_COUNT

@@ -124,6 +124,14 @@ const struct setting settings_table[SETTING_COUNT] = {
             .help = "Where to write a JSON report of where the memory went. "
                     "%p stands for the process, %h for the host and %j for the job.",
         },
+    [SETTING_STACKS] =
+        {
+            .name = "STACKS",
+            FIELD(SWITCH, stacks),
+            .choices = {{"0", 0}, {"1", 1}},
+            .help = "Adds to the report which code asked for each block. Every request then goes "
+                    "to the driver, so POOL and ARENA have no effect. It needs REPORT.",
+        },
     [SETTING_LOG] =
         {
             .name = "LOG",

@@ -14,6 +14,7 @@ struct holding {
     size_t *account;
     unsigned references;
     const void *owner;
+    struct holder *holder; /* or NULL */
     UT_hash_handle hh;
 };
 
@@ -35,6 +36,8 @@ static struct holding *redeem(const struct holdings *holdings, struct receipt re
 static void erase(struct holdings *holdings, struct holding *holding)
 {
     *holding->account -= holding->bytes;
+    if (holding->holder)
+        holders_remove(&holdings->holders, holding->holder, holding->bytes);
     HASH_DEL(holdings->table, holding); /* NOLINT(clang-analyzer-unix.Malloc): uthash unlinks it */
     free(holding);
 }
@@ -48,12 +51,20 @@ void holdings_add(struct holdings *holdings, struct holding_key key, size_t byte
     struct holding *holding = malloc(sizeof *holding);
     if (!holding)
         return;
-    *holding = (struct holding){{key, ++last_serial}, bytes, account, 1, owner, {0}};
+    *holding = (struct holding){{key, ++last_serial}, bytes, account, 1, owner, NULL, {0}};
     HASH_ADD(hh, holdings->table, receipt.key, sizeof holding->receipt.key, holding);
     if (holding->hh.tbl)
         *account += bytes;
     else
         free(holding);
+}
+
+void holdings_attribute(struct holdings *holdings, struct holding_key key,
+                        const struct requester *requester)
+{
+    struct holding *holding = requester->stack ? find(holdings, key) : NULL;
+    if (holding && !holding->holder)
+        holding->holder = holders_add(&holdings->holders, requester, holding->bytes);
 }
 
 struct receipt holdings_find(const struct holdings *holdings, struct holding_key key)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shim/base/library.h"
+#include "shim/stacks/holders.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,6 +33,7 @@ struct receipt {
 struct holdings {
     struct holding *table;
     size_t bytes[LIBRARY_COUNT]; /* the job's are under LIBRARY_NONE */
+    struct holders holders;      /* the same memory by who asked for it, if stacks are wanted */
 };
 
 static inline struct holding_key holding_key(enum holding_kind kind, uint64_t value)
@@ -43,6 +45,10 @@ static inline struct holding_key holding_key(enum holding_kind kind, uint64_t va
  * it ends with `owner` unless that is NULL. Without host memory it goes uncounted. */
 void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes, size_t *account,
                   const void *owner);
+
+/* Counts a holding that has just been added among those of `requester`, for as long as it lasts. */
+void holdings_attribute(struct holdings *holdings, struct holding_key key,
+                        const struct requester *requester);
 
 struct receipt holdings_find(const struct holdings *holdings, struct holding_key key);
 

@@ -1,6 +1,7 @@
 #include "shim/report/document.h"
 
 #include "shim/report/explain.h"
+#include "shim/report/holders_json.h"
 #include "shim/report/json.h"
 #include "shim/report/message.h"
 
@@ -145,6 +146,8 @@ static void write_card(struct writer *writer, const struct report_card *entry)
     write_growth(json, &entry->timeline.growth);
     write_events(writer, &entry->timeline);
     write_samples(writer, &entry->timeline);
+    if (entry->holders.count)
+        holders_json(json, &entry->holders);
     json_close(json, '}');
 }
 

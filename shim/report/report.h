@@ -12,14 +12,16 @@
 
 #include "shim/report/snapshot.h"
 #include "shim/report/timeline.h"
+#include "shim/stacks/holders.h"
 
 /* How often to write while things change: what a killed job can lose. */
 enum { REPORT_PERIOD_MS = 2000 };
 
-/* Copies, taken together under the card's lock. At 15 KiB each, they do not belong on a stack. */
+/* Copies, taken together under the card's lock. At 40 KiB each, they do not belong on a stack. */
 struct report_card {
     struct snapshot snapshot;
     struct timeline timeline;
+    struct holder_list holders;
 };
 
 struct report {

@@ -12,6 +12,7 @@
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/rescue.h"
+#include "shim/stacks/capture.h"
 
 /* A request in progress. */
 struct miss {
@@ -101,6 +102,7 @@ static void record_memory(const struct miss *miss)
         holdings_add(&card->holdings, allocation->key, allocation->bytes,
                      &card->holdings.bytes[miss->request.library],
                      outlives_context ? NULL : miss->context);
+        holdings_attribute(&card->holdings, allocation->key, &allocation->requester);
         if (!miss->request.library)
             timeline_allocated(&card->history.timeline, allocation->asked);
     }
@@ -160,6 +162,14 @@ static void tell_outcome(const struct miss *miss, const struct plan *plan, CUres
         failure_starved(&allocation->origin, allocation->device, allocation->asked);
 }
 
+void alloc_note_requester(struct allocation *allocation)
+{
+    const struct origin *origin = &allocation->origin;
+    if (stacks_wanted() && !allocation->requester.stack)
+        allocation->requester =
+            (struct requester){stack_capture(), origin->library, origin->caller};
+}
+
 CUresult alloc_from_driver(struct allocation *allocation, struct context *current)
 {
     enum library library = allocation->origin.library;
@@ -171,6 +181,7 @@ CUresult alloc_from_driver(struct allocation *allocation, struct context *curren
     if (!card)
         return allocation->attempt(allocation);
 
+    alloc_note_requester(allocation);
     struct miss miss = miss_of(allocation, card, current);
     struct plan plan = {0};
     CUresult status;

@@ -22,7 +22,12 @@ struct allocation {
     /* If set, it records the memory in place of a holding. The card is locked, and `context` is the
      * thread's if that is on the card. */
     void (*record)(struct allocation *allocation, struct card *card, struct context *context);
+
+    struct requester requester; /* see alloc_note_requester() */
 };
+
+/* If stacks are wanted, notes who is asking, unless that has been done. */
+void alloc_note_requester(struct allocation *allocation);
 
 /* A library's request may use the reserve, and the job's is budgeted. `current` is the thread's
  * context, or NULL. Returns the driver's answer, or CUDA_ERROR_OUT_OF_MEMORY for a refusal. */

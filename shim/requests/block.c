@@ -4,6 +4,7 @@
 #include "shim/card/context.h"
 #include "shim/card/idle.h"
 #include "shim/requests/arena.h"
+#include "shim/stacks/capture.h"
 
 static CUresult attempt_block(struct allocation *allocation)
 {
@@ -34,7 +35,8 @@ __attribute__((noinline)) static CUresult miss(struct context *context,
         address,
         size,
     };
-    if (origin->library)
+    /* A block in the pool would pass to its next owner unseen. */
+    if (origin->library || stacks_wanted())
         return alloc_from_driver(&block.allocation, context);
 
     card_lock(context->card);

@@ -56,6 +56,7 @@ static void write_report(bool exited, int exit_status)
         card_snapshot(card, &copies[count].snapshot);
         timeline_sample(&card->history.timeline, &copies[count].snapshot);
         copies[count].timeline = card->history.timeline;
+        holders_list(&card->holdings.holders, &copies[count].holders);
         count += card->accounts.ms != 0;
         card_unlock(card);
     }

@@ -37,9 +37,11 @@ static void record_block(struct allocation *allocation, struct card *card, struc
     (void)context;
     const struct ordered_allocation *ordered = (struct ordered_allocation *)allocation;
     struct ordered_pool *pool = ordered_find(card, ordered->source);
-    if (pool)
-        holdings_add(&card->holdings, holding_key(HOLDING_POINTER, *ordered->address),
-                     allocation->asked, &pool->used, NULL);
+    if (!pool)
+        return;
+    struct holding_key key = holding_key(HOLDING_POINTER, *ordered->address);
+    holdings_add(&card->holdings, key, allocation->asked, &pool->used, NULL);
+    holdings_attribute(&card->holdings, key, &allocation->requester);
 }
 
 static struct card *card_of_request(const struct ordered_allocation *ordered,
@@ -61,6 +63,7 @@ CUresult stream_ordered_alloc(struct ordered_allocation *ordered)
     if (!card)
         return allocation->attempt(allocation);
     struct treatment treatment = treatment_of_request(allocation->origin.caller, card);
+    alloc_note_requester(allocation);
 
     card_lock(card);
     struct ordered_pool *pool = ordered_follow(card, ordered->pool);

@@ -15,6 +15,13 @@ static const struct file {
     {"cupy_backends/cuda/api/runtime", CALLER_CUPY, false},
 };
 
+const char *caller_name(enum caller caller)
+{
+    static const char *const names[CALLER_COUNT] = {
+        [CALLER_PYTORCH] = "PyTorch", [CALLER_XLA] = "XLA", [CALLER_CUPY] = "CuPy"};
+    return names[caller];
+}
+
 static enum caller caller_of(const char *path, bool query)
 {
     for (const struct file *file = files; file < files + sizeof files / sizeof *files; file++)

@@ -12,6 +12,9 @@
 /* The job's allocators. NVIDIA's libraries are not among them: see shim/base/library.h. */
 enum caller { CALLER_OTHER, CALLER_PYTORCH, CALLER_XLA, CALLER_CUPY, CALLER_COUNT };
 
+/* "PyTorch", or NULL for CALLER_OTHER. */
+const char *caller_name(enum caller caller);
+
 /* Whose code is in the file at `path`, when it asks for memory or only asks how much there is. */
 enum caller caller_of_request(const char *path);
 enum caller caller_of_query(const char *path);
