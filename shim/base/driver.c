@@ -1,12 +1,14 @@
 #include "shim/base/driver.h"
 
 #include "shim/base/loader.h"
+#include "shim/base/signals.h"
 
 #include <dlfcn.h>
 #include <sched.h>
 
 struct driver driver;
 atomic_bool driver_is_ready;
+_Thread_local CUdeviceptr driver_freeing __attribute__((tls_model("initial-exec")));
 
 static void *loaded_driver(void)
 {
@@ -46,7 +48,7 @@ static bool find_functions(struct driver *found)
     return complete;
 }
 
-bool driver_load(void)
+static bool load(void)
 {
     /* Threads race to the same answer. With pthread_once, one could wait for the loader's lock
      * while the thread that has it, in some library's initialiser, waited for the once. */
@@ -61,4 +63,12 @@ bool driver_load(void)
     while (!driver_is_ready)
         sched_yield();
     return true;
+}
+
+bool driver_load(void)
+{
+    sigset_t before = signals_block();
+    bool loaded = load();
+    signals_restore(&before);
+    return loaded;
 }

@@ -67,3 +67,7 @@ static inline bool driver_ready(void)
 
 /* What the driver's `symbol` would be bound to without the shim, or NULL. Asks the loader. */
 void *driver_symbol(const char *symbol);
+
+/* The address that the shim is having the driver free on this thread. A second preload may send
+ * that call back through a hook, where it must be told from a signal handler's. */
+extern _Thread_local CUdeviceptr driver_freeing __attribute__((tls_model("initial-exec")));

@@ -1,7 +1,8 @@
 #include "shim/base/fork.h"
 
+#include "shim/base/signals.h"
+
 #include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 static pthread_mutex_t deferred = PTHREAD_MUTEX_INITIALIZER;
@@ -32,14 +33,7 @@ void fork_defer(void)
         depth++;
         return;
     }
-    /* A handler could fork or exit on this very thread. Faults cannot wait, and sandboxes answer
-     * system calls from SIGSYS. */
-    sigset_t deferrable, previous;
-    sigfillset(&deferrable);
-    sigdelset(&deferrable, SIGSEGV);
-    sigdelset(&deferrable, SIGBUS);
-    sigdelset(&deferrable, SIGSYS);
-    pthread_sigmask(SIG_BLOCK, &deferrable, &previous);
+    sigset_t previous = signals_block(); /* a handler could fork or exit on this very thread */
     lock();
     holders_mask = previous;
 }
@@ -52,7 +46,7 @@ void fork_allow(void)
     }
     sigset_t previous = holders_mask;
     unlock();
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    signals_restore(&previous);
 }
 
 bool fork_watch(void (*in_child)(void))

@@ -1,5 +1,7 @@
 #include "shim/base/loader.h"
 
+#include "shim/base/signals.h"
+
 #include <dlfcn.h>
 #include <gnu/lib-names.h>
 #include <limits.h>
@@ -123,13 +125,15 @@ static void guard_fork(void)
 
 static int walk(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_fork);
+    static struct once once = ONCE_INIT;
+    once_run(&once, guard_fork);
+    sigset_t before = signals_block();
     /* This fails if a later fork handler of the forking thread has brought us here. */
     bool locked = pthread_rwlock_rdlock(&walks) == 0;
     int result = dl_iterate_phdr(visit, data);
     if (locked)
         pthread_rwlock_unlock(&walks);
+    signals_restore(&before);
     return result;
 }
 

@@ -3,6 +3,7 @@
 
 #include "shim/base/log.h"
 #include "shim/base/settings_table.h"
+#include "shim/base/signals.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -38,8 +39,8 @@ static void load(void)
 const struct settings *settings_load(void)
 {
     /* Unlike a mutex, this survives a fork in the middle: the child starts again. */
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
+    static struct once once = ONCE_INIT;
+    once_run(&once, load);
     return atomic_load_explicit(&settings_loaded, memory_order_acquire);
 }
 

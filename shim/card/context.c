@@ -1,5 +1,6 @@
 #include "shim/card/context.h"
 
+#include "shim/base/guard.h"
 #include "shim/card/accounts.h"
 #include "shim/card/history.h"
 #include "shim/card/ordered.h"
@@ -85,7 +86,7 @@ static struct context *adopt(struct card *card, CUcontext handle, unsigned long 
     return context;
 }
 
-struct context *context_find_current(void)
+static struct context *find_current(void)
 {
     unsigned long long id;
     CUcontext handle;
@@ -105,6 +106,14 @@ struct context *context_find_current(void)
     card_unlock(card);
     if (!started && settings_fix_reserve(settings()))
         card->retrying_is_loaded = retrying_allocator_is_loaded();
+    return context;
+}
+
+struct context *context_find_current(void)
+{
+    struct guard guard = guard_enter();
+    struct context *context = find_current();
+    guard_leave(guard);
     return context;
 }
 

@@ -101,7 +101,9 @@ static void begin_free(struct card *card, struct pool_span span)
 static void finish_free(const struct visit *visit, struct pool_span span)
 {
     struct card *card = visit->context->card;
+    driver_freeing = span.address;
     (void)DRIVER_INSISTS(driver.memory_free(span.address));
+    driver_freeing = 0;
 
     card_lock(card);
     card->accounts.releasing -= span.size;

@@ -2,6 +2,7 @@
 
 #include "shim/base/driver.h"
 #include "shim/base/loader.h"
+#include "shim/base/signals.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -42,6 +43,7 @@ void binding_forget(void)
 
 const struct binding *binding_learn(enum hook_id id, const void *caller)
 {
+    sigset_t before = signals_block();
     unsigned generation = binding_generation;
     /* Generated code is in no object. */
     struct loader_object object = {
@@ -70,12 +72,15 @@ const struct binding *binding_learn(enum hook_id id, const void *caller)
     struct binding *place = &bindings->known[bindings->oldest];
     bindings->oldest = (bindings->oldest + 1) % BINDINGS;
     *place = binding;
+    signals_restore(&before);
     return place;
 }
 
 void *binding_learn_driver(enum hook_id id)
 {
+    sigset_t before = signals_block();
     void *real = driver_symbol(hooks[id].symbol);
+    signals_restore(&before);
     driver_bindings[id] = real;
     return real;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "pool/pool.h"
+#include "shim/base/guard.h"
 #include "shim/hooks/binding.h"
 #include "shim/hooks/parameters.h"
 #include "shim/report/explain.h"
@@ -172,8 +173,10 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle); /
         CUresult status = real(__VA_ARGS__);                                           \
         if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) {                 \
             struct rescue rescue = {origin_of_driver_call(call), device, repeat, {0}}; \
+            struct guard guard = guard_enter();                                        \
             while (rescue_again(&rescue, status))                                      \
                 status = real(__VA_ARGS__);                                            \
+            guard_leave(guard);                                                        \
         }                                                                              \
         status;                                                                        \
     })

@@ -170,7 +170,9 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle)
     (void)call;
     if (process.state != PROCESS_ACTIVE)
         return real(handle);
+    this_thread.inside++;
     struct tracked tracked = tracking_find(holding_key(HOLDING_HANDLE, (uintptr_t)handle));
+    this_thread.inside--;
     int status = real(handle);
     this_thread.inside++;
     if (status == 0)

@@ -1,10 +1,12 @@
 /* The wrappers and exports, made from table.def. Each hook has one body, entered through its
  * export or through the wrapper of a slot. */
+#include "shim/base/guard.h"
 #include "shim/base/log.h"
 #include "shim/hooks/binding.h"
 #include "shim/hooks/kinds.h"
 #include "shim/hooks/parameters.h"
 #include "shim/hooks/table.h"
+#include "shim/requests/free.h"
 #include "shim/requests/process.h"
 
 /* For an export that is called though nothing defines the function, as by a weak reference. */
@@ -24,29 +26,46 @@ __attribute__((cold)) static int missing(enum hook_id id)
 #define RUNTIME false
 #define IN(library) false
 
-#define BODY(id, name, is_drivers, kind, ...)                                           \
-    __attribute__((always_inline)) static inline STATUS inline_body_##id(               \
-        PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__), const void *caller)       \
-    {                                                                                   \
-        if (!process_intercepts(is_drivers))                                            \
-            return real(ARGUMENTS(__VA_ARGS__));                                        \
-        const struct call call = {name, caller, (const void *)real, hooks[id].library}; \
-        this_thread.inside += (is_drivers);                                             \
-        STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                      \
-        this_thread.inside -= (is_drivers);                                             \
-        return result;                                                                  \
-    }                                                                                   \
-    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),       \
-                            const void *caller)                                         \
-    {                                                                                   \
-        return inline_body_##id(ARGUMENTS(__VA_ARGS__), real, caller);                  \
+#define FIRST_OF(...) FIRST(__VA_ARGS__, 0)
+#define IS(kind, name) (__builtin_strcmp(#kind, #name) == 0)
+#define FREES(kind) (IS(kind, on_free) || IS(kind, on_free_async))
+
+/* A thread that was cancelled inside a hook would leave a lock held, or room made for a call that
+ * never ends. So a cancellation waits until the hook returns. These kinds are called too often to
+ * pay for that: their quick paths make no call under a lock, and their slow ones guard themselves.
+ */
+#define IS_FREQUENT(kind)                                              \
+    (IS(kind, on_launch) || IS(kind, on_alloc) || IS(kind, on_free) || \
+     IS(kind, on_runtime_alloc) || IS(kind, on_runtime_free) || IS(kind, on_convolution))
+
+#define BODY(id, name, is_drivers, kind, ...)                                                \
+    __attribute__((always_inline)) static inline STATUS inline_body_##id(                    \
+        PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__), const void *caller)            \
+    {                                                                                        \
+        if (!process_intercepts(is_drivers))                                                 \
+            return FREES(kind) &&                                                            \
+                           free_is_left_to_exit((uintptr_t)FIRST_OF(ARGUMENTS(__VA_ARGS__))) \
+                       ? CUDA_SUCCESS                                                        \
+                       : real(ARGUMENTS(__VA_ARGS__));                                       \
+        const struct call call = {name, caller, (const void *)real, hooks[id].library};      \
+        struct guard guard = IS_FREQUENT(kind) ? (struct guard){0} : guard_enter();          \
+        this_thread.inside += (is_drivers);                                                  \
+        STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                           \
+        this_thread.inside -= (is_drivers);                                                  \
+        if (!IS_FREQUENT(kind))                                                              \
+            guard_leave(guard);                                                              \
+        return result;                                                                       \
+    }                                                                                        \
+    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),            \
+                            const void *caller)                                              \
+    {                                                                                        \
+        return inline_body_##id(ARGUMENTS(__VA_ARGS__), real, caller);                       \
     }
 
 /* Passing a launch's many arguments once more would cost half as much again as all the rest of its
  * hook. Copies of the other bodies would only slow the build. */
-#define ENTER(id, kind, ...)                                                   \
-    (__builtin_strcmp(#kind, "on_launch") == 0 ? inline_body_##id(__VA_ARGS__) \
-                                               : body_##id(__VA_ARGS__))
+#define ENTER(id, kind, ...) \
+    (IS(kind, on_launch) ? inline_body_##id(__VA_ARGS__) : body_##id(__VA_ARGS__))
 
 #define SLOT(id, n, kind, ...)                                                       \
     static STATUS slot##n##_##id(PARAMETERS(__VA_ARGS__))                            \

@@ -7,6 +7,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/guard.h"
 #include "shim/base/log.h"
+#include "shim/base/signals.h"
 #include "shim/report/message.h"
 
 /* A job with more kinds of failure than this has been told enough; the counters still count. */
@@ -45,8 +46,8 @@ static void watch_forks(void)
 
 static void lock_state(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    static struct once once = ONCE_INIT;
+    once_run(&once, watch_forks);
     pthread_mutex_lock(&lock);
 }
 
@@ -96,9 +97,9 @@ static bool is_repeat(const struct facts *facts, uint64_t count)
 }
 
 /* The facts have their evidence. NVML is asked only when its answer can change the message. */
-static void explain(struct facts *facts, uint64_t count)
+static void explain(struct facts *facts, uint64_t count, bool may_load)
 {
-    if (!facts->described && diagnosis_of(facts).cause != CAUSE_NOT_MEMORY)
+    if (may_load && !facts->described && diagnosis_of(facts).cause != CAUSE_NOT_MEMORY)
         facts->neighbours = nvml_neighbours(&facts->failure.card);
     struct explanation explanation;
     message_of_failure(&explanation, facts);
@@ -122,7 +123,7 @@ static void explain_now(const struct failure *failure, const struct convolution 
     struct facts facts = facts_of(failure, descriptors);
     if (!is_repeat(&facts, 1)) {
         evidence_gather(&facts.evidence, failure->library, failure->code);
-        explain(&facts, 1);
+        explain(&facts, 1, true);
     }
     guard_leave(guard);
 }
@@ -218,7 +219,7 @@ static void explain_remembered(int status)
     if (status == 0 && diagnosis_status(&facts.failure).kind == STATUS_UNSUPPORTED)
         return;
     if (!is_repeat(&facts, count))
-        explain(&facts, count);
+        explain(&facts, count, !signals_may_have_interrupted());
 }
 
 static void explain_refusal(int status, const struct snapshot *cards, size_t count)

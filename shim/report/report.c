@@ -11,6 +11,8 @@
 #include "shim/base/clock.h"
 #include "shim/base/guard.h"
 #include "shim/base/log.h"
+#include "shim/base/pages.h"
+#include "shim/base/signals.h"
 #include "shim/report/document.h"
 #include "shim/report/file.h"
 
@@ -92,14 +94,14 @@ static bool expand(const char *pattern, const char *job, const struct author *au
 static int save(const struct report *report, const struct author *author)
 {
     for (size_t capacity = FIRST_CAPACITY;; capacity *= 2) {
-        char *buffer = malloc(capacity);
+        char *buffer = pages_take(capacity);
         if (!buffer)
             return ENOMEM;
         struct text text = text_over(buffer, capacity);
         document_write(&text, report, author);
         int error =
             text.truncated ? 0 : file_replace(&state.file, state.wanted, buffer, text.length);
-        free(buffer);
+        pages_give(buffer, capacity);
         if (!text.truncated)
             return error;
     }
@@ -158,8 +160,8 @@ void report_write(const struct report *report)
     if (!report_wanted())
         return;
     struct guard guard = guard_enter();
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    static struct once once = ONCE_INIT;
+    once_run(&once, watch_forks);
 
     pthread_mutex_lock(&lock);
     if (!state.finished)

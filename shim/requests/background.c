@@ -106,7 +106,7 @@ void background_start(void)
     bool failed = false;
     if (state == THREAD_UNSTARTED) {
         clock_condition_init(&changed);
-        static struct worker worker = {run, NULL};
+        static struct worker worker = {.run = run};
         failed = !worker_start(&worker);
         state = failed ? THREAD_MISSING : THREAD_RUNNING;
     }

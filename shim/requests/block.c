@@ -65,8 +65,12 @@ CUresult block_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct origi
         found = pool_alloc(context->pool, size);
         card_unlock(context->card);
     }
-    if (!found)
-        return miss(context, real, origin, address, size);
-    *address = found;
-    return CUDA_SUCCESS;
+    if (found) {
+        *address = found;
+        return CUDA_SUCCESS;
+    }
+    struct guard guard = guard_enter();
+    CUresult status = miss(context, real, origin, address, size);
+    guard_leave(guard);
+    return status;
 }

@@ -63,13 +63,11 @@ static struct failure gather(const struct origin *origin, int status, bool count
     };
     process.has_failed = true;
     exit_watch();
-    this_thread.inside++;
     if (driver_ready()) {
         failure.driver_version = driver.version;
         if (!failure.forked)
             gather_from_driver(&failure, counted);
     }
-    this_thread.inside--;
     return failure;
 }
 
@@ -109,8 +107,10 @@ void failure_of_query(const struct origin *origin, int status,
 {
     if (this_thread.depth > 1)
         return;
+    this_thread.inside++;
     struct failure failure = gather(origin, status, false);
     explain_query_failed(&failure, descriptors);
     if (descriptors) /* any other failure only says that one algorithm does not apply */
         reporting_write();
+    this_thread.inside--;
 }

@@ -1,11 +1,13 @@
 #include "shim/requests/free.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/signals.h"
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/idle.h"
 #include "shim/requests/arena.h"
 #include "shim/requests/finish.h"
+#include "shim/requests/process.h"
 #include "shim/requests/tracking.h"
 
 /* The free of a block that a pool knows. */
@@ -74,7 +76,12 @@ static inline CUresult wait_for_device(const struct freeing *freeing, CUdevicept
     if (status == CUDA_SUCCESS)
         return status;
     /* A whole block can be left to the driver, which waits by itself and has its own errors. */
-    return free->ticket.sub_block ? arena_wait(free->owner, freeing, address) : CANNOT_WAIT;
+    if (!free->ticket.sub_block)
+        return CANNOT_WAIT;
+    struct guard guard = guard_enter();
+    status = arena_wait(free->owner, freeing, address);
+    guard_leave(guard);
+    return status;
 }
 
 /* Keeps the block, defers its free, lets go of it, or leaves it the job's. */
@@ -107,6 +114,7 @@ __attribute__((noinline)) static CUresult hand_over(const struct freeing *freein
     struct card *card = free->owner->card;
     struct pool_span span = free->ticket.release;
     bool is_slab = free->ticket.sub_block;
+    struct guard guard = guard_enter();
     CUresult status = free_in_driver(freeing, span.address);
 
     card_lock(card);
@@ -122,6 +130,7 @@ __attribute__((noinline)) static CUresult hand_over(const struct freeing *freein
     if (!balanced)
         card_rebalance(card, KEEP_AS_IS);
     request_finish(card);
+    guard_leave(guard);
     return is_slab ? CUDA_SUCCESS : status;
 }
 
@@ -129,10 +138,12 @@ __attribute__((noinline)) static CUresult hand_over(const struct freeing *freein
 __attribute__((noinline)) static CUresult free_unpooled(const struct freeing *freeing,
                                                         CUdeviceptr address)
 {
+    struct guard guard = guard_enter();
     struct tracked tracked = tracking_find(holding_key(HOLDING_POINTER, address));
     CUresult status = free_in_driver(freeing, address);
     if (status == CUDA_SUCCESS)
         tracking_drop(tracked);
+    guard_leave(guard);
     return status;
 }
 
@@ -150,4 +161,10 @@ CUresult free_pointer(const struct freeing *freeing, CUdeviceptr address)
             return waited;
     }
     return free.step == POOL_FREE_RELEASE ? hand_over(freeing, &free) : CUDA_SUCCESS;
+}
+
+bool free_is_left_to_exit(CUdeviceptr address)
+{
+    return process.state == PROCESS_ACTIVE && settings()->arena.kind != SIZE_UNSET &&
+           address != driver_freeing && signals_may_have_interrupted();
 }

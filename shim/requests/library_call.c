@@ -157,7 +157,6 @@ static void sample_first_convolution(void)
     this_thread.has_convolved = true;
     if (!report_wanted() || process.state != PROCESS_ACTIVE || gate_is_closed_for(CLOSED_CAPTURE))
         return;
-    this_thread.inside++;
     struct context *context = context_current();
     if (context) {
         card_lock(context->card);
@@ -165,7 +164,6 @@ static void sample_first_convolution(void)
             card_publish(context->card);
         card_unlock(context->card);
     }
-    this_thread.inside--;
 }
 
 /* A convolution is never repeated, but frameworks go on to their next algorithm. */
@@ -173,7 +171,6 @@ static void make_room_for_next_algorithm(const struct origin *origin, int status
 {
     if (this_thread.depth > 1 || process.state != PROCESS_ACTIVE)
         return;
-    this_thread.inside++;
     struct room room = rescue_room(origin, DEVICE_CURRENT);
     uint64_t cards = make_all_room(&room, origin, status);
     for (struct card *card = cards_first(); card; card = card->next) {
@@ -186,18 +183,23 @@ static void make_room_for_next_algorithm(const struct origin *origin, int status
     uint64_t opened = room.open;
     room_close(&room, KEEP_AS_IS);
     request_finish_on(opened);
-    this_thread.inside--;
 }
 
 void convolution_end(const struct origin *origin, int status)
 {
-    if (status != 0) {
-        failure_of_convolution(origin, status);
-        make_room_for_next_algorithm(origin, status);
-    } else {
+    if (status == 0)
         explain_convolution_succeeded();
-        if (!this_thread.has_convolved)
+    if (status != 0 || !this_thread.has_convolved) {
+        struct guard guard = guard_enter();
+        this_thread.inside++;
+        if (status == 0) {
             sample_first_convolution();
+        } else {
+            failure_of_convolution(origin, status);
+            make_room_for_next_algorithm(origin, status);
+        }
+        this_thread.inside--;
+        guard_leave(guard);
     }
     library_call_end();
 }

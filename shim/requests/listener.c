@@ -49,7 +49,7 @@ void listener_start(struct card *card)
     if (!starts)
         return;
     static struct worker listeners[CARDS_MAX];
-    listeners[card->device] = (struct worker){listen_on, card};
+    listeners[card->device] = (struct worker){.run = listen_on, .argument = card};
     if (!worker_start(&listeners[card->device])) {
         card_lock(card);
         card->has_listener = false;

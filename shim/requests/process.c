@@ -3,8 +3,10 @@
 #include "shim/base/descriptor.h"
 #include "shim/base/fork.h"
 #include "shim/base/loader.h"
+#include "shim/base/signals.h"
 #include "shim/card/card.h"
 #include "shim/report/report.h"
+#include "shim/share/job.h"
 
 struct process process;
 _Thread_local struct thread this_thread __attribute__((tls_model("initial-exec")));
@@ -33,12 +35,14 @@ static void start_once(void)
 {
     /* Two copies would each keep a reserve. */
     bool active = !loader_is_second_copy() && !settings()->disable && fork_watch(start_child);
+    if (active)
+        job_name(); /* while the environment is the one that the settings came from */
     process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
 }
 
 enum process_state process_start(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_once);
+    static struct once once = ONCE_INIT;
+    once_run(&once, start_once);
     return process.state;
 }

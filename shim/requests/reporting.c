@@ -1,6 +1,7 @@
 #include "shim/requests/reporting.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/pages.h"
 #include "shim/card/gate.h"
 #include "shim/card/history.h"
 #include "shim/report/explain.h"
@@ -8,11 +9,11 @@
 #include "shim/requests/process.h"
 #include "shim/share/job.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-/* exit may be called by a signal handler, on a thread that has the lock. */
+/* At exit, whoever has the lock may be waiting for one that the exiting thread will never let go.
+ */
 static bool lock_for_reading(struct card *card)
 {
     if (!gate_is_closed_for(CLOSED_EXIT)) {
@@ -22,52 +23,78 @@ static bool lock_for_reading(struct card *card)
     return mutex_lock_until(&card->lock, clock_ms() + 1000);
 }
 
-static size_t count_cards(struct card *first)
-{
-    size_t count = 0;
-    for (; first; first = first->next)
-        count++;
-    return count;
-}
-
 static struct card *own_cards(void)
 {
     return process.state == PROCESS_ACTIVE ? cards_first() : NULL;
 }
 
-static int by_ordinal(const void *one, const void *other)
+/* Copies of the cards, by ordinal. */
+struct copies {
+    struct report_card *cards;
+    struct snapshot *snapshots; /* the same once more, as explanations take them */
+    size_t count, bytes;
+};
+
+static struct card *find_card(struct card *card, CUdevice device)
 {
-    return ((const struct report_card *)one)->snapshot.ordinal -
-           ((const struct report_card *)other)->snapshot.ordinal;
+    while (card && card->device != device)
+        card = card->next;
+    return card;
 }
 
-static void write_report(bool exited, int exit_status)
+static bool make_copies(struct copies *copies, struct card *first)
 {
-    if (!report_wanted())
-        return;
-    struct card *first = own_cards();
-    struct report_card *copies = calloc(count_cards(first) + 1, sizeof *copies);
-    if (!copies)
-        return;
-    size_t count = 0;
-    for (struct card *card = first; card; card = card->next) {
-        if (!lock_for_reading(card))
+    size_t room = 1;
+    for (const struct card *card = first; card; card = card->next)
+        room++;
+    *copies = (struct copies){.bytes = room * (sizeof *copies->cards + sizeof *copies->snapshots)};
+    copies->cards = pages_take(copies->bytes);
+    copies->snapshots = copies->cards ? (struct snapshot *)(copies->cards + room) : NULL;
+    return copies->cards;
+}
+
+/* False if a card stayed locked. */
+static bool fill_copies(struct copies *copies, struct card *first)
+{
+    for (CUdevice device = 0; device < CARDS_MAX; device++) {
+        struct card *card = find_card(first, device);
+        if (!card)
             continue;
-        card_snapshot(card, &copies[count].snapshot);
-        timeline_sample(&card->history.timeline, &copies[count].snapshot);
-        copies[count].timeline = card->history.timeline;
-        holders_list(&card->holdings.holders, &copies[count].holders);
-        count += card->accounts.ms != 0;
+        if (!lock_for_reading(card))
+            return false;
+        struct report_card *copy = &copies->cards[copies->count];
+        card_snapshot(card, &copy->snapshot);
+        if (report_wanted()) {
+            timeline_sample(&card->history.timeline, &copy->snapshot);
+            copy->timeline = card->history.timeline;
+            holders_list(&card->holdings.holders, &copy->holders);
+        }
+        copies->snapshots[copies->count] = copy->snapshot;
+        copies->count += card->accounts.ms != 0;
         card_unlock(card);
     }
-    qsort(copies, count, sizeof *copies, by_ordinal);
-    report_write(&(struct report){copies, count, job_name(), exited, exit_status});
-    free(copies);
+    return true;
+}
+
+static bool tell(bool exited, int status)
+{
+    struct card *first = own_cards();
+    struct copies copies;
+    bool made = make_copies(&copies, first);
+    bool filled = made && fill_copies(&copies, first);
+    if (exited)
+        explain_exit(status, copies.snapshots, copies.count);
+    if (filled && report_wanted())
+        report_write(&(struct report){copies.cards, copies.count, job_name(), exited, status});
+    if (made)
+        pages_give(copies.cards, copies.bytes);
+    return filled || !made;
 }
 
 void reporting_write(void)
 {
-    write_report(false, 0);
+    if (report_wanted())
+        tell(false, 0);
 }
 
 void reporting_write_if_changed(void)
@@ -91,21 +118,8 @@ void reporting_write_if_changed(void)
         reporting_write();
 }
 
-void reporting_exit(int status)
+bool reporting_exit(int status)
 {
-    struct card *first = own_cards();
-    struct snapshot *snapshots = calloc(count_cards(first) + 1, sizeof *snapshots);
-    size_t count = 0;
-    for (struct card *card = first; card && snapshots; card = card->next) {
-        if (lock_for_reading(card)) {
-            card_snapshot(card, &snapshots[count++]);
-            card_unlock(card);
-        }
-    }
     /* A data loader's worker has nothing to tell, unless it tried to use CUDA. */
-    if (process.state == PROCESS_ACTIVE || process.has_failed) {
-        explain_exit(status, snapshots, count);
-        write_report(true, status);
-    }
-    free(snapshots);
+    return (process.state != PROCESS_ACTIVE && !process.has_failed) || tell(true, status);
 }

@@ -1,9 +1,12 @@
 /* Gathering every card's figures for the report. Call these with no lock held. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Writes the report, if one is wanted, from the figures last measured. */
 void reporting_write(void);
 void reporting_write_if_changed(void); /* for one thread only */
 
-/* Explains what is left to explain, and writes the report for the last time. */
-void reporting_exit(int status);
+/* Explains what is left to explain, and writes the report for the last time. False if a card
+ * stayed locked, and so no report was written. */
+bool reporting_exit(int status);

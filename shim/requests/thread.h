@@ -17,7 +17,8 @@ struct origin {
 };
 
 struct thread {
-    /* Above 0, a driver call is the shim's own or part of one being handled: only forward it. */
+    /* Above 0 whenever the thread may hold a lock of the shim's. A call that arrives then is the
+     * shim's own, part of one being handled, or a signal handler's: only forward it. */
     unsigned inside;
     /* The constructors and convolutions that the thread is in, and the outermost's origin. */
     unsigned depth;

@@ -1,15 +1,16 @@
-/* The shim's long-lived threads. They take no signal, and stay out of the driver once exit has
- * begun. Call these with no card locked. */
+/* The shim's long-lived threads. They stay out of the driver once exit has begun.
+ * Call these with no card locked. */
 #pragma once
 
-#include <stdbool.h>
+#include "shim/base/threads.h"
 
 struct worker {
     void (*run)(void *);
     void *argument;
+    struct routine routine; /* worker_start() fills it in */
 };
 
-/* Starts a thread that nobody joins, and whose driver calls the hooks only forward. `worker` must
+/* Starts a thread whose driver calls the hooks only forward. `worker` must
  * outlast it. */
 bool worker_start(struct worker *worker);
 

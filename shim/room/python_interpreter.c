@@ -2,6 +2,7 @@
 
 #include "shim/base/clock.h"
 #include "shim/base/fork.h"
+#include "shim/base/signals.h"
 #include "shim/room/python_api.h"
 
 #include <stdatomic.h>
@@ -35,8 +36,8 @@ static void watch_forks(void)
 
 bool interpreter_is_live(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_forks);
+    static struct once once = ONCE_INIT;
+    once_run(&once, watch_forks);
     /* Py_IsInitialized turns false at the moment when finalisation shuts other threads out. */
     return !is_closed && python_api_ready() && python.Py_IsInitialized();
 }

@@ -2,13 +2,13 @@
 
 #include "shim/base/clock.h"
 #include "shim/base/driver.h"
+#include "shim/base/signals.h"
 #include "shim/base/size.h"
+#include "shim/base/threads.h"
 #include "shim/room/python_interpreter.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 
 /* utlist asserts, and the shim never aborts its host. */
 #ifndef NDEBUG
@@ -33,6 +33,7 @@ struct task {
     bool waits_for_card;
     bool ended, returned;
     long long result;
+    struct routine routine;
     struct task *next;
 };
 
@@ -143,11 +144,10 @@ static bool perform(struct task *task, long long *result)
     return returned;
 }
 
-static void *run(void *argument)
+static void run(void *argument)
 {
     struct task *task = argument;
     own_task = task;
-    prctl(PR_SET_NAME, "cuheadroom-ask");
     long long result = 0;
     bool returned = perform(task, &result);
 
@@ -159,22 +159,6 @@ static void *run(void *argument)
     unreference(task);
     pthread_cond_broadcast(&changed);
     pthread_mutex_unlock(&lock);
-    return NULL;
-}
-
-static bool spawn(struct task *task)
-{
-    /* A thread starts with its creator's mask, and the job's signals are not for this one. */
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run, task) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started)
-        pthread_detach(thread);
-    return started;
 }
 
 static struct task *start(const struct python_call *call, uint64_t deadline)
@@ -183,7 +167,8 @@ static struct task *start(const struct python_call *call, uint64_t deadline)
     if (!task)
         return NULL;
     *task = (struct task){*call, .deadline = deadline, .step_deadline = deadline, .references = 1};
-    if (!spawn(task)) {
+    task->routine = (struct routine){"cuheadroom-ask", run, task};
+    if (!thread_start(&task->routine)) {
         free(task);
         return NULL;
     }
@@ -229,8 +214,8 @@ static void init_condition(void)
 /* For a thread of the job's, which is in a CUDA call and so at no cancellation point. */
 static int lock_uncancellably(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, init_condition);
+    static struct once once = ONCE_INIT;
+    once_run(&once, init_condition);
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&lock);

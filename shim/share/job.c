@@ -1,7 +1,9 @@
 #include "shim/share/job.h"
 
 #include "shim/base/settings.h"
+#include "shim/base/signals.h"
 #include "shim/base/text.h"
+#include "shim/share/ancestry.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -53,9 +55,12 @@ static bool find_name(const struct settings *settings, struct text *name)
     return false;
 }
 
-/* The time keeps apart commands that have one pid, in turn or in different containers. */
 static void make_name(struct text *name)
 {
+    const char *limit = variable(SETTINGS_PREFIX "LIMIT");
+    if (limit && ancestry_name_first(name, limit))
+        return;
+    /* The time keeps apart commands that have one pid, in turn or in different containers. */
     struct timespec now = {0};
     clock_gettime(CLOCK_REALTIME, &now);
     text_format(name, "%d-%04x%08lx", getpid(), (unsigned short)now.tv_sec, now.tv_nsec);
@@ -72,29 +77,50 @@ static void choose_name(void)
 
 const char *job_name(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose_name);
+    static struct once once = ONCE_INIT;
+    once_run(&once, choose_name);
     return own_name;
 }
 
-/* Not by putenv(): bash replaces that with its own, which must not run before its main(). */
-static void add_to_environment(char *entry)
+static size_t count_entries(char **entries)
 {
-    static char **grown; /* lives as long as the process */
     size_t count = 0;
-    while (environ[count])
+    while (entries[count])
         count++;
-    grown = calloc(count + 2, sizeof *grown);
+    return count;
+}
+
+/* Not by putenv(): bash replaces that with its own, which must not run before its main().
+ *
+ * Programs rely on how the kernel lays the environment out. setproctitle and its kin take the room
+ * from argv to the first or the last entry, so those two stay what they were. Others step from
+ * `environ` back to the arguments, or on to the auxiliary vector, so those are copied along. */
+static void add_to_environment(char *entry, int argc, char **argv)
+{
+    size_t count = count_entries(environ);
+    size_t before = 0;
+    size_t after = 0;
+    if (argv && environ == argv + argc + 1) {
+        before = (size_t)argc + 2;
+        /* Pairs of words, up to one of type 0. */
+        while (environ[count + 1 + after])
+            after += 2;
+        after += 2;
+    }
+    static char **grown; /* lives as long as the process */
+    grown = calloc(before + count + 2 + after, sizeof *grown);
     if (!grown)
         return;
-    /* First, so that it hides an empty variable of the same name. */
-    grown[0] = entry;
-    memcpy(grown + 1, environ, count * sizeof *grown);
-    environ = grown;
+    size_t place = count > 1 ? count - 1 : count;
+    memcpy(grown, environ - before, (before + place) * sizeof *grown);
+    grown[before + place] = entry;
+    memcpy(grown + before + place + 1, environ + place,
+           (count - place + 1 + after) * sizeof *grown);
+    environ = grown + before;
 }
 
 /* Out of line, so that a process with no limit does not even touch this much stack. */
-__attribute__((noinline, cold)) static void pass_name_on(void)
+__attribute__((noinline, cold)) static void pass_name_on(int argc, char **argv)
 {
     struct settings settings;
     settings_parse(&settings, environ, NULL);
@@ -107,15 +133,15 @@ __attribute__((noinline, cold)) static void pass_name_on(void)
     if (find_name(&settings, &text))
         return;
     make_name(&text);
-    add_to_environment(entry);
+    add_to_environment(entry, argc, argv);
 }
 
 /* At load time, because a launcher such as torchrun makes no CUDA call before it starts workers. */
-__attribute__((constructor)) static void job_load(void)
+__attribute__((constructor)) static void job_load(int argc, char **argv)
 {
     if (!variable(SETTINGS_PREFIX "LIMIT"))
         return;
     int saved_errno = errno;
-    pass_name_on();
+    pass_name_on(argc, argv);
     errno = saved_errno;
 }

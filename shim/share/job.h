@@ -7,5 +7,6 @@
  *
  * When the library loads with a limit set and no name to go by, it makes the name up at once and
  * leaves it in the environment, so that a launcher's workers share it. Nobody need call anything.
+ * A worker that did not inherit the name finds the same one from its ancestors.
  */
 const char *job_name(void);
