@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -83,7 +84,7 @@ static int open_or_create(const struct bell *bell)
         return fd;
     struct stat status;
     if (errno != ENOENT && lstat(bell->path, &status) == 0 &&
-        (status.st_uid != geteuid() || unlink(bell->path) != 0))
+        (status.st_uid != geteuid() || remove(bell->path) != 0))
         return OBSTRUCTED;
     create(bell);
     return open_existing(bell);
@@ -155,10 +156,13 @@ static bool is_asked(const struct bell *bell, int fd, enum stance stance)
 {
     if (find_other(bell, fd, ASKERS(REACH_ALL)) >= 0)
         return true;
-    bool all_but_one = find_other(bell, fd, ASKERS(REACH_ALL_BUT_ONE)) >= 0;
-    if (stance == STANCE_STARTING) /* the one with the lowest id keeps its reserve */
-        return all_but_one && find_between(fd, HOLDERS(STANCE_STARTING), 0, bell->id) >= 0;
-    return all_but_one || find_other(bell, fd, ASKERS(REACH_SETTLED)) >= 0;
+    off_t asker = find_other(bell, fd, ASKERS(REACH_ALL_BUT_ONE));
+    /* The one with the lowest id keeps its reserve. The asker does not count, as it keeps none. */
+    if (stance == STANCE_STARTING)
+        return asker >= 0 &&
+               (find_between(fd, HOLDERS(stance), 0, (off_t)min(asker, bell->id)) >= 0 ||
+                find_between(fd, HOLDERS(stance), asker + 1, bell->id) >= 0);
+    return asker >= 0 || find_other(bell, fd, ASKERS(REACH_SETTLED)) >= 0;
 }
 
 bool bell_stand(struct bell *bell, enum stance stance)
@@ -202,13 +206,13 @@ void bell_forget(struct bell *bell)
 void bell_begin_asking(struct bell *bell, enum reach reach)
 {
     struct asking *asking = &bell->asking[reach];
-    if (asking->count++)
-        return;
+    asking->count++;
     struct guard guard = guard_enter();
     fork_defer();
     int fd = open_bell(bell);
     if (fd >= 0) {
-        lock_own_byte(bell, fd, ASKERS(reach), &asking->pin);
+        if (!pin_holds(&asking->pin, fd))
+            lock_own_byte(bell, fd, ASKERS(reach), &asking->pin);
         close(fd);
     }
     fork_allow();
