@@ -5,7 +5,7 @@
 
 void card_pause(struct card *card)
 {
-    card->epoch.hold.resumes_ms = clock_ms() + HOLD_PAUSE_MS;
+    hold_pause(&card->epoch.hold, clock_ms());
 }
 
 bool card_is_paused(const struct card *card)

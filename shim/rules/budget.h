@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The driver's page. Figures that are shown, and the reserve's chunks, are multiples of it. */
+/* The driver's page. What is shown is rounded to it, and so are the reserve's chunks. */
 enum { BUDGET_GRAIN = 2 << 20 };
 
 struct budget_terms {

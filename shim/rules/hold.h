@@ -5,13 +5,6 @@
 
 #include "shim/rules/budget.h"
 
-enum {
-    /* Libraries make their handles and load their kernels within this long of each other. */
-    HOLD_STARTING_MS = 60000,
-    /* Long enough for a framework to try its next algorithm, or a neighbour to allocate. */
-    HOLD_PAUSE_MS = 2000,
-};
-
 struct hold {
     uint64_t started_ms; /* when the budget did */
     uint64_t library_ms; /* when a library last took memory */
@@ -22,18 +15,12 @@ struct hold {
 /* Whether the process may be about to make its first handle. */
 bool hold_is_starting(const struct hold *hold, const struct budget *budget, uint64_t now_ms);
 
-static inline bool hold_is_paused(const struct hold *hold, uint64_t now_ms)
-{
-    return now_ms < hold->resumes_ms;
-}
+/* Nothing is to be held for a while from now. */
+void hold_pause(struct hold *hold, uint64_t now_ms);
+bool hold_is_paused(const struct hold *hold, uint64_t now_ms);
 
 /* This process has asked its neighbours for their reserves, and keeps one for them all. */
-static inline void hold_take_over(struct hold *hold)
-{
-    if (hold->yielded)
-        hold->resumes_ms = 0;
-    hold->yielded = false;
-}
+void hold_take_over(struct hold *hold);
 
 /* The most that is to be held. */
 size_t hold_wanted(const struct hold *hold, const struct budget *budget, uint64_t now_ms);

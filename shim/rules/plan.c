@@ -22,7 +22,7 @@ static bool is_untried(const struct request *request, unsigned sources)
  * job has a reserve under it. */
 static unsigned sources_worth_trying(const struct figures *figures, const struct request *request)
 {
-    size_t owed = figures->budget && !request->library ? figures->budget->owed : 0;
+    size_t owed = request->library ? 0 : figures->budget->owed;
     bool card_has_room =
         figures->limited && figures->free + figures->held >= request->ask.bytes + owed;
     bool only_limit = card_has_room && !figures->others_hold && !figures->others_waiting;
@@ -83,17 +83,16 @@ static bool arena_is_in_the_way(const struct figures *figures, const struct ask 
 /* The budget allows it: let go of as much of the reserve as is in its way, and call. */
 static struct plan plan_grant(const struct figures *figures, const struct request *request)
 {
-    struct budget budget = *figures->budget;
+    const struct budget *budget = figures->budget;
     size_t bytes = request->ask.bytes;
-    size_t lent = minus(bytes, budget_offer(&budget));
-    budget.retries |= lent && loan_is_retry(figures->loan, &request->ask);
-    size_t keep = budget_to_keep(&budget, request->held, bytes);
+    size_t lent = minus(bytes, budget_offer(budget));
+    size_t keep = budget_to_keep(budget, request->held, bytes);
 
     /* The driver does not promise all that it shows as free. And a constructor in flight may have
      * counted on the free memory that this takes. */
     bool all_of_it =
         request->failures || (figures->library_waiting &&
-                              budget_is_tight(&budget, figures->available, bytes + budget.owed));
+                              budget_is_tight(budget, figures->available, bytes + budget->owed));
     struct need need = {.sources = SOURCE_RESERVE, .held = all_of_it ? 0 : keep};
     if (figures->held > need.held && is_untried(request, SOURCE_RESERVE))
         return make_room(need);
@@ -103,7 +102,7 @@ static struct plan plan_grant(const struct figures *figures, const struct reques
 /* Whether a refusal would be the end of the request. */
 static bool is_final(const struct figures *figures, const struct request *request)
 {
-    return !loan_expects_retry(figures->loan, &request->ask) ||
+    return request->ask.last_chance || !loan_expects_retry(figures->loan, &request->ask) ||
            figures->loan->state != LOAN_CLOSED || loan_is_retry(figures->loan, &request->ask);
 }
 
@@ -111,7 +110,7 @@ static bool is_final(const struct figures *figures, const struct request *reques
  * neighbour's managed memory yields too, unseen, so no refusal is final until the driver's. */
 static bool driver_may_have_more(const struct figures *figures, const struct request *request)
 {
-    if (figures->others_waiting)
+    if (request->failures || figures->others_waiting)
         return false;
     return figures->budget->owed == 0 ||
            ((figures->yields || is_final(figures, request)) && figures->may_hold);
@@ -136,8 +135,15 @@ static enum reach reach_of(const struct figures *figures, const struct request *
 {
     if (request->ask.caller.allowance != ALLOW_ALL && figures->budget->size)
         return REACH_ALL;
-    bool must = is_final(figures, request) || request->ask.last_chance;
-    return must ? REACH_ALL_BUT_ONE : REACH_SETTLED;
+    return is_final(figures, request) ? REACH_ALL_BUT_ONE : REACH_SETTLED;
+}
+
+/* What another process has let go for its handle looks free to the driver. A caller that may take
+ * everything gives that handle the time to be made first. */
+static bool awaits_a_handle(const struct figures *figures, const struct request *request)
+{
+    return figures->others_waiting && request->ask.bytes > figures->budget->spare &&
+           is_untried(request, SOURCE_NEIGHBOURS);
 }
 
 static struct plan plan_for_job(const struct figures *figures, const struct request *request)
@@ -160,13 +166,11 @@ static struct plan plan_for_job(const struct figures *figures, const struct requ
     enum verdict verdict = loan_judge(figures->loan, figures->budget, &request->ask);
     if (verdict != VERDICT_GRANT && request->optional)
         return just(ACTION_REFUSE, request);
-    if (verdict != VERDICT_REFUSE && request->failures < 2)
+    if (verdict != VERDICT_REFUSE && request->failures < 2 && !awaits_a_handle(figures, request))
         return plan_grant(figures, request);
 
     /* Memory that yields is the process's own, so it goes before what is another's. */
-    bool may_ask_driver = verdict == VERDICT_REFUSE && request->failures == 0;
-    struct plan beyond =
-        may_ask_driver ? plan_beyond_budget(figures, request) : just(ACTION_REFUSE, request);
+    struct plan beyond = plan_beyond_budget(figures, request);
     if (figures->yields && beyond.action != ACTION_REFUSE)
         return beyond;
     unsigned sources = sources_worth_trying(figures, request) & ~SOURCES_OWN;

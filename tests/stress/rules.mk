@@ -23,9 +23,12 @@ soak: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Compare a million random calls with 
 faults: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Fail the Nth driver call, for every N
 	$(PYTEST) -n 2 tests/stress/test_every_fault.py
 
-MUTANT_TESTS := $(BUILD)/obj/tests/unit/test_budget.c.o
+# Another kind of mutant is a target of its own, and one more prerequisite here.
+.PHONY: mutations-rules
+mutations: mutations-rules ## Break the code in small ways, and expect its tests to fail
+
+RULES_NAMES := $(basename $(notdir $(wildcard shim/rules/*.c)))
 MUTANT_FLAGS = $(ALL_CFLAGS) $(CHECK_CFLAGS) -Wl,--start-group $(UNIT_HELPERS) $(LIBRARY_ARCHIVE) \
                -Wl,--end-group $(ALL_LDFLAGS) $(CHECK_LIBS) -ldl
-mutations: $(BUILD)/unit/test_budget $(TEST_TOOLS) ## Break each rule of the budget, and expect its tests to fail
-	MUTANT_TESTS='$(MUTANT_TESTS)' MUTANT_FLAGS='$(MUTANT_FLAGS)' \
-	    $(PYTEST) -n 2 tests/stress/test_mutations.py
+mutations-rules: $(RULES_NAMES:%=$(BUILD)/unit/test_%) $(TEST_TOOLS)
+	MUTANT_FLAGS='$(MUTANT_FLAGS)' $(PYTEST) -n 2 tests/stress/test_mutations.py

@@ -1,104 +1,129 @@
-"""`make mutations`: breaks the budget in every small way, and expects its unit tests to notice.
+"""`make mutations`: breaks shim/rules in every small way, and expects the unit tests to notice.
 
-The mutants are made mechanically, so a new rule is covered as soon as it is written.
+The mutants are made mechanically, so a new rule or file is covered as soon as it is written. Those
+of NAME.c and NAME.h must fail tests/unit/test_NAME.c.
 """
 
 import os
 import re
 import shlex
 import subprocess
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
-from harness import ROOT
+from harness import BUILD, ROOT
 
-SOURCE = "shim/rules/budget.c"
-HEADER = "shim/rules/budget.h"
+RULES = sorted(path.relative_to(ROOT) for path in ROOT.glob("shim/rules/*.[ch]"))
+
+TERM = r"!?\w[\w.]*(?:->[\w.]+)*(?:\([^()]*\))?"
+CONDITION = rf"{TERM}(?: (?:[<>]=?|[=!]=|\+) {TERM})*"
 
 # A pattern, and what replaces one match of it.
 CHANGES = [
     (r"\bmin\(", "max("),
     (r"\bmax\(", "min("),
-    # Each bound is dropped in turn.
+    # Each bound is dropped in turn, and each of several conditions.
     (r"\b(min|max|minus)\(", "FIRST("),
     (r"\b(min|max)\(", "SECOND("),
-    (r"\bwhole_grains\(", "("),
+    (r"(?<!size_t )\bwhole_grains\(", "("),
+    (rf"(?:(?<=\()|(?<=  )|(?<=return )|(?<= = )|(?<=&& )|(?<=\|\| )){CONDITION} (&&|\|\|)", ""),
+    (rf" (&&|\|\|) {CONDITION}(?=[;)]| \?)", ""),
     (r" <= ", " < "),
     (r" < ", " <= "),
     (r" >= ", " > "),
     (r" > ", " >= "),
     (r" == ", " != "),
     (r" != ", " == "),
-    (r" && ", " || "),
-    (r" \|\| ", " && "),
+    (r" &&", " ||"),
+    (r" \|\|", " &&"),
     (r" \+ ", " + 0 * "),
     (r" - ", " - 0 * "),
     (r" / (\d+)", r" / (2 * \1)"),
     (r"\bif \(", "if (0 && "),
     (r"\bif \(", "if (1 || "),
-    (r"([\w>.-]+) \? ", r"!(\1) ? "),
+    (r" \? ", " && 0 ? "),
+    (r" \? ", " || 1 ? "),
     (r"\btrue\b", "false"),
     (r"\bfalse\b", "true"),
+    # Constants are doubled, and fields left zero.
     (r"(?<=^#define )(\w+) (.+)", r"\1 (2 * \2)"),
-    (r"(?<=^    )(BUDGET_\w+) = (.+),", r"\1 = 2 * (\2),"),
-    (r"(?<=    )(budget->\S+ = .+|budget_\w+\(.+);$", ";"),
+    (r"\b([A-Z_]+ = )(?=\d+( << \d\d)?(,| }))", r"\g<1>2 * "),
+    (r"(?<=[{ ])\.\w+ = (?:[^,(){}]|\([^()]*\))+(,|(?=}))", ""),
 ]
+STATEMENT_CHANGES = [(r"(?<=    )(\*?\w+((->|\.)\w+)* [|&+]?= .+|\w+_\w+\(.+);$", ";")]
+# A loop that ran past its array would fail only by luck, so it stops short instead.
+LOOP_CHANGES = [(r" < ", " + 1 < "), (r";(?=.*;)", " + 1;")]
 DEFINES = ["-DFIRST(a,b)=(a)", "-DSECOND(a,b)=(b)"]
 
-# Mutants that behave exactly as the budget does, so that no test could tell them from it.
+# Mutants that are as right as the rules, so that no test should tell them apart.
 EQUIVALENT = {
-    # No more is owed than is spare, so spare - half is never below half.
-    "return min(budget->owed, SECOND(half, budget->spare - half));",
+    # Of two refusals that are as old, either may be forgotten.
+    "if (r->ms <= oldest->ms)",
+    # ACTION_CALL is zero.
+    "return (struct plan){ .keep = keep, .lent = lent};",
 }
 
 
 class Mutant(NamedTuple):
-    path: str
+    path: Path
     number: int
     line: str
     text: str
 
 
+def changes_for(line, previous):
+    if "for (" in line:
+        return LOOP_CHANGES
+    continues = previous.endswith(("&&", "||", ",", "="))
+    return CHANGES if continues else CHANGES + STATEMENT_CHANGES
+
+
 def mutants_of(path):
-    lines = (ROOT / path).read_text().splitlines()
-    for index, line in enumerate(lines):
-        if line.startswith("static inline size_t whole_grains("):
-            break  # plain arithmetic follows
-        if line.lstrip().startswith(("/*", "* ", "*/", "#include")):
-            continue
-        code = line.split("/*")[0].rstrip()
-        for pattern, replacement in CHANGES:
+    # Comments are blanked, and their lines kept.
+    source = re.sub(
+        r"(?s) */\*.*?\*/", lambda c: "\n" * c[0].count("\n"), (ROOT / path).read_text()
+    )
+    lines = source.splitlines()
+    for index, code in enumerate(lines):
+        for pattern, replacement in changes_for(code, lines[index - 1]):
             for match in re.finditer(pattern, code):
                 changed = code[: match.start()] + match.expand(replacement) + code[match.end() :]
                 text = "\n".join([*lines[:index], changed, *lines[index + 1 :]])
-                yield Mutant(path, index + 1, changed.strip(), text)
+                yield Mutant(path, index + 1, " ".join(changed.split()), text)
 
 
-MUTANTS = [*mutants_of(SOURCE), *mutants_of(HEADER)]
+MUTANTS = [mutant for path in RULES for mutant in mutants_of(path)]
 
 
-def passes_the_tests(directory, path, text):
+def passes_its_tests(directory, path, text):
     (directory / path).parent.mkdir(parents=True)
     (directory / path).write_text(text)
-    source = directory / SOURCE if path == SOURCE else SOURCE
-    tests = "tests/unit/test_budget.c" if path == HEADER else os.environ["MUTANT_TESTS"]
-    program = directory / "test_budget"
-    compiler = [*shlex.split(os.environ["CC"]), "-iquote", directory, *DEFINES, source, tests]
-    flags = shlex.split(os.environ["MUTANT_FLAGS"])
-    subprocess.run([*compiler, *flags, "-O0", "-g0", "-w", "-o", program], cwd=ROOT, check=True)
-    return subprocess.run([program], capture_output=True, check=False).returncode == 0
+    tests = f"tests/unit/test_{path.stem}.c"
+    if path.suffix == ".c":
+        inputs = [directory / path, BUILD / f"obj/{tests}.o"]
+    else:
+        inputs = [*(rule for rule in RULES if rule.suffix == ".c"), tests]
+    program = directory / "tests"
+    compiler = [*shlex.split(os.environ["CC"]), "-iquote", directory, *DEFINES, *inputs]
+    flags = [*shlex.split(os.environ["MUTANT_FLAGS"]), "-O0", "-g0", "-w", "-pipe", "-s"]
+    subprocess.run([*compiler, *flags, "-o", program], cwd=ROOT, check=True)
+    run = subprocess.run([program], env={"CK_FORK": "no"}, capture_output=True, check=False)
+    program.unlink()
+    return run.returncode == 0
 
 
-def test_the_budget_itself_passes(tmp_path):
-    assert passes_the_tests(tmp_path, SOURCE, (ROOT / SOURCE).read_text())
+@pytest.mark.parametrize("path", sorted({mutant.path for mutant in MUTANTS}), ids=str)
+def test_the_rules_themselves_pass(tmp_path, path):
+    assert passes_its_tests(tmp_path, path, (ROOT / path).read_text())
 
 
-def test_every_excuse_is_for_a_mutant_that_exists():
-    assert set(EQUIVALENT) <= {mutant.line for mutant in MUTANTS}
+def test_every_excuse_is_for_one_mutant():
+    lines = [mutant.line for mutant in MUTANTS]
+    assert [excuse for excuse in EQUIVALENT if lines.count(excuse) != 1] == []
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda mutant: f"{mutant.number}: {mutant.line}")
+@pytest.mark.parametrize("mutant", MUTANTS, ids=lambda m: f"{m.path.name}:{m.number}: {m.line}")
 def test_a_broken_rule_is_caught(tmp_path, mutant):
-    survived = passes_the_tests(tmp_path, mutant.path, mutant.text)
-    assert survived == (mutant.line in EQUIVALENT), f"{mutant.path}:{mutant.number}: {mutant.line}"
+    assert passes_its_tests(tmp_path, mutant.path, mutant.text) == (mutant.line in EQUIVALENT)

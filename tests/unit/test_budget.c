@@ -1,86 +1,14 @@
-#include "shim/rules/loan.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/budgets.h"
 
 #include <stdlib.h>
 
-#define assert_mib(bytes, mib) ck_assert_uint_eq((bytes), (mib)*MiB)
-
-/* Of the one job that a test plays. */
-static struct loan loan;
-static struct treatment caller;
-
-static struct budget_terms terms_for(size_t total_mib)
-{
-    size_t total = total_mib * MiB;
-    return (struct budget_terms){.total = total, .wanted = budget_default_reserve(total)};
-}
-
-static struct budget started(struct budget_terms terms, size_t taken_mib)
-{
-    struct budget budget;
-    loan = (struct loan){0};
-    caller = (struct treatment){0};
-    budget_start(&budget, terms, terms.total - taken_mib * MiB, 0);
-    return budget;
-}
-
-static void job_retries(struct budget *budget)
-{
-    caller.retries = true;
-    budget_meet(budget, &caller);
-}
+static const struct treatment unknown;
+static const struct treatment retrying = {.retries = true};
+static const struct treatment pytorch = {ALLOW_ALL, .retries = true, .sees_half = true};
 
 static size_t shown_total(struct budget budget)
 {
-    return budget_shown_total(&budget, &caller);
-}
-
-static void job_takes(struct budget *budget, size_t bytes)
-{
-    budget_update(budget, budget->spare - bytes, budget->live + bytes);
-}
-
-static void job_frees(struct budget *budget, size_t bytes)
-{
-    loan_freed(&loan);
-    budget_update(budget, budget->spare + bytes, budget->live - bytes);
-}
-
-static void other_takes(struct budget *budget, size_t bytes)
-{
-    budget_update(budget, budget->spare - bytes, budget->live);
-}
-
-static void other_frees(struct budget *budget, size_t bytes)
-{
-    budget_update(budget, budget->spare + bytes, budget->live);
-}
-
-/* Does with a request what the shim does. */
-static enum verdict request(struct budget *budget, struct ask ask)
-{
-    ask.caller = caller;
-    enum verdict verdict = loan_judge(&loan, budget, &ask);
-    loan_record(&loan, budget, &ask, verdict == VERDICT_REFUSE);
-    if (verdict != VERDICT_REFUSE)
-        job_takes(budget, ask.bytes);
-    return verdict;
-}
-
-static enum verdict ask_at(struct budget *budget, size_t mib, uint64_t now_ms)
-{
-    return request(budget, (struct ask){mib * MiB, mib * MiB, now_ms, false, 0, {0}});
-}
-
-/* A 16 GiB card whose job has taken all that it was offered, leaving a reserve of 1 GiB. */
-static struct budget filled(enum lend_mode lend_mode, bool has_handle)
-{
-    struct budget_terms terms = terms_for(16384);
-    terms.lend_mode = lend_mode;
-    struct budget budget = started(terms, 300);
-    budget.has_handle = has_handle;
-    job_takes(&budget, budget_offer(&budget));
-    return budget;
+    return budget_shown_total(&budget, &unknown);
 }
 
 TEST(the_default_reserve_is_an_eighth_of_the_card_within_bounds)
@@ -115,8 +43,7 @@ TEST(total_follows_its_setting)
 TEST(an_allocator_that_retries_sees_total_less_only_the_reserve)
 {
     struct budget budget = started(terms_for(16384), 600);
-    job_retries(&budget);
-    assert_mib(shown_total(budget), 16384 - 1024);
+    assert_mib(budget_shown_total(&budget, &retrying), 16384 - 1024);
 }
 
 TEST(total_is_never_zero)
@@ -131,9 +58,9 @@ TEST(figures_shown_are_rounded_down_and_free_never_exceeds_total)
     struct budget budget = started(terms_for(16384), 301);
     assert_mib(shown_total(budget), 15058);
     job_takes(&budget, 2 * MiB);
-    assert_mib(budget_shown_free(&budget, &caller, 0), 15056);
+    assert_mib(budget_shown_free(&budget, &unknown, 0), 15056);
     other_frees(&budget, 300 * MiB);
-    assert_mib(budget_shown_free(&budget, &caller, 0), 15058);
+    assert_mib(budget_shown_free(&budget, &unknown, 0), 15058);
 }
 
 TEST(what_survived_a_reset_is_the_jobs_and_not_taken)
@@ -141,14 +68,6 @@ TEST(what_survived_a_reset_is_the_jobs_and_not_taken)
     struct budget budget;
     budget_start(&budget, terms_for(16384), 12000 * MiB, 4000 * MiB);
     assert_mib(budget.taken, 384);
-}
-
-TEST(exactly_the_offer_is_granted)
-{
-    struct budget budget = started(terms_for(16384), 300);
-    ck_assert_int_eq(ask_at(&budget, 15061, 0), VERDICT_REFUSE);
-    ck_assert_int_eq(ask_at(&budget, 15060, 0), VERDICT_GRANT);
-    assert_mib(budget.owed, 1024);
 }
 
 TEST(a_crowded_card_gives_the_job_half_and_the_reserve_grows_back)
@@ -174,16 +93,16 @@ TEST(a_neighbour_does_not_shrink_what_is_owed_below_what_is_there)
 
 TEST(the_job_gets_back_to_its_peak_after_handles_drew_on_the_reserve)
 {
-    struct budget budget = filled(LEND_RETRY, true);
+    struct budget budget = filled();
     other_takes(&budget, 400 * MiB);
     job_frees(&budget, 2 * GiB);
     assert_mib(budget.owed, 624);
-    ck_assert_int_eq(ask_at(&budget, 2048, 0), VERDICT_GRANT);
+    assert_mib(budget_offer(&budget), 2048);
 }
 
 TEST(the_job_gets_back_to_its_peak_even_out_of_the_reserve)
 {
-    struct budget budget = filled(LEND_RETRY, true);
+    struct budget budget = filled();
     job_frees(&budget, 2 * GiB);
     other_takes(&budget, 400 * MiB);
     assert_mib(budget_offer(&budget), 2048);
@@ -201,130 +120,12 @@ TEST(a_peak_between_measurements_counts)
 
 TEST(behind_an_allocator_that_retries_the_reserve_refills_as_memory_is_freed)
 {
-    struct budget budget = filled(LEND_RETRY, true);
-    job_retries(&budget);
+    struct budget budget = filled();
+    budget_meet(&budget, &retrying);
     other_takes(&budget, 400 * MiB);
     job_frees(&budget, 2 * GiB);
     assert_mib(budget.owed, 1024);
     assert_mib(budget_offer(&budget), 1648);
-}
-
-TEST(a_retry_may_borrow_all_but_a_quarter)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(ask_at(&budget, 769, 0), VERDICT_REFUSE);
-    ck_assert_int_eq(ask_at(&budget, 769, 1), VERDICT_REFUSE);
-    ck_assert_int_eq(ask_at(&budget, 768, 2), VERDICT_REFUSE);
-    ck_assert_int_eq(ask_at(&budget, 768, 3), VERDICT_LEND);
-    assert_mib(budget.owed, 256);
-    ck_assert(budget.retries);
-}
-
-TEST(before_the_first_handle_a_retry_may_borrow_half)
-{
-    struct budget budget = filled(LEND_RETRY, false);
-    ask_at(&budget, 513, 0);
-    ck_assert_int_eq(ask_at(&budget, 513, 1), VERDICT_REFUSE);
-    ask_at(&budget, 512, 2);
-    ck_assert_int_eq(ask_at(&budget, 512, 3), VERDICT_LEND);
-}
-
-TEST(a_repeat_is_a_retry_only_for_some_seconds)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ask_at(&budget, 100, 1000);
-    ck_assert_int_eq(ask_at(&budget, 100, 6001), VERDICT_REFUSE);
-    ck_assert(!budget.retries);
-    ck_assert_int_eq(ask_at(&budget, 100, 11001), VERDICT_LEND);
-}
-
-TEST(a_known_allocator_may_take_any_time_to_empty_its_cache)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    job_retries(&budget);
-    ask_at(&budget, 100, 0);
-    job_frees(&budget, 10 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
-    ck_assert_int_eq(ask_at(&budget, 100, 65000), VERDICT_LEND);
-}
-
-TEST(its_seconds_run_from_its_next_request)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    job_retries(&budget);
-    ask_at(&budget, 100, 0);
-    job_frees(&budget, 10 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 4, 60000), VERDICT_GRANT);
-    ck_assert_int_eq(ask_at(&budget, 100, 65001), VERDICT_REFUSE);
-}
-
-TEST(a_retry_is_known_whatever_was_granted_in_between)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ask_at(&budget, 100, 0);
-    job_frees(&budget, 10 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 4, 1), VERDICT_GRANT);
-    ck_assert_int_eq(ask_at(&budget, 100, 2), VERDICT_LEND);
-}
-
-TEST(a_loan_lasts_until_the_next_free)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ask_at(&budget, 20, 0);
-    ck_assert_int_eq(ask_at(&budget, 20, 1), VERDICT_LEND);
-    ck_assert_int_eq(ask_at(&budget, 30, 2), VERDICT_LEND);
-    job_frees(&budget, 20 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 40, 3), VERDICT_REFUSE);
-}
-
-TEST(a_retry_that_is_refused_leaves_no_loan_open)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ask_at(&budget, 4000, 0);
-    ask_at(&budget, 4000, 1);
-    ck_assert_int_eq(ask_at(&budget, 20, 2), VERDICT_REFUSE);
-}
-
-TEST(during_capture_the_first_asking_is_lent)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(request(&budget, (struct ask){GiB / 2, GiB / 2, 0, true, 0, {0}}),
-                     VERDICT_LEND);
-}
-
-TEST(after_the_first_handle_tiny_requests_are_lent_unasked_up_to_32_mib)
-{
-    struct budget before = filled(LEND_RETRY, false);
-    ck_assert_int_eq(ask_at(&before, 1, 0), VERDICT_REFUSE);
-    struct budget never = filled(LEND_NEVER, true);
-    ck_assert_int_eq(ask_at(&never, 1, 0), VERDICT_REFUSE);
-    struct budget cache = filled(LEND_RETRY, true);
-    job_retries(&cache);
-    ck_assert_int_eq(ask_at(&cache, 1, 0), VERDICT_REFUSE);
-
-    struct budget budget = filled(LEND_RETRY, true);
-    ck_assert_int_eq(ask_at(&budget, 2, 0), VERDICT_REFUSE);
-    for (int i = 0; i < 32; i++)
-        ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_LEND);
-    job_frees(&budget, 100 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 100, 0), VERDICT_GRANT);
-    ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_REFUSE);
-
-    other_frees(&budget, 200 * MiB);
-    ck_assert_int_eq(ask_at(&budget, 168, 0), VERDICT_GRANT);
-    ck_assert_int_eq(ask_at(&budget, 1, 10000), VERDICT_LEND);
-}
-
-TEST(lending_follows_its_setting)
-{
-    struct budget never = filled(LEND_NEVER, true);
-    ask_at(&never, 20, 0);
-    ck_assert_int_eq(ask_at(&never, 20, 1), VERDICT_REFUSE);
-    ck_assert_int_eq(request(&never, (struct ask){MiB, MiB, 2, true, 0, {0}}), VERDICT_REFUSE);
-
-    struct budget always = filled(LEND_ALWAYS, true);
-    ck_assert_int_eq(ask_at(&always, 768, 0), VERDICT_LEND);
-    ck_assert_int_eq(ask_at(&always, 2, 1), VERDICT_REFUSE);
 }
 
 TEST(all_is_held_while_there_is_half_as_much_free_beside_it)
@@ -366,7 +167,7 @@ TEST(a_card_is_tight_with_less_than_half_the_reserve_free)
 
 TEST(after_a_handle_what_was_free_before_stays_free_up_to_half)
 {
-    struct budget budget = filled(LEND_RETRY, true);
+    struct budget budget = filled();
     other_takes(&budget, 224 * MiB);
     assert_mib(budget_to_retake(&budget, 0), 800);
     assert_mib(budget_to_retake(&budget, 100 * MiB), 700);
@@ -377,18 +178,9 @@ TEST(after_a_handle_what_was_free_before_stays_free_up_to_half)
 
 TEST(memory_of_its_own_that_the_job_could_use_is_shown_as_free)
 {
-    struct budget budget = filled(LEND_RETRY, true);
-    assert_mib(budget_shown_free(&budget, &caller, 0), 0);
-    assert_mib(budget_shown_free(&budget, &caller, 100 * MiB), 100);
-}
-
-TEST_LOOP(scraps_are_counted_afresh_only_once_more_than_their_worth_is_offered, 2)
-{
-    struct budget budget = filled(LEND_RETRY, true);
-    other_frees(&budget, (32 + _i) * MiB);
-    loan.scraps_until = budget.live;
-    ck_assert_int_eq(ask_at(&budget, 1, 0), VERDICT_GRANT);
-    ck_assert_int_eq(loan.scraps_until == 0, _i);
+    struct budget budget = filled();
+    assert_mib(budget_shown_free(&budget, &unknown, 0), 0);
+    assert_mib(budget_shown_free(&budget, &unknown, 100 * MiB), 100);
 }
 
 TEST(no_more_is_kept_than_is_owed)
@@ -408,9 +200,92 @@ TEST(what_is_kept_on_a_crowded_card_counts_the_request_as_live)
     assert_mib(budget_to_keep(&budget, 500 * MiB, 400 * MiB), 300);
 }
 
-static size_t up_to(unsigned *seed, size_t bytes)
+TEST(pytorch_is_shown_the_truth_less_half_the_reserve)
 {
-    return (size_t)rand_r(seed) % (bytes / MiB + 1) * MiB;
+    struct budget budget = started(terms_for(16384), 301);
+    assert_mib(budget_shown_total(&budget, &pytorch), 16384 - 512);
+    assert_mib(budget_shown_free(&budget, &pytorch, 0), 16384 - 301 - 512);
+    job_takes(&budget, budget.spare - 100 * MiB);
+    assert_mib(budget_shown_free(&budget, &pytorch, 0), 0);
+    assert_mib(budget_shown_free(&budget, &pytorch, 40 * MiB), 40);
+}
+
+TEST(what_is_hidden_from_pytorch_is_steady_as_the_reserve_grows)
+{
+    struct budget budget = started(terms_for(16384), 16384 - 404);
+    assert_mib(budget_shown_total(&budget, &pytorch), 16384 - 100);
+    other_frees(&budget, 8 * GiB);
+    assert_mib(budget_shown_total(&budget, &pytorch), 16384 - 100);
+    assert_mib(budget_shown_free(&budget, &pytorch, 0), 8192 + 404 - 100);
+}
+
+TEST(xla_is_shown_the_real_total_only_if_its_fraction_leaves_the_reserve)
+{
+    const struct treatment xla = {.fraction = 0.75};
+    struct budget leaves_it = started(terms_for(16384), 3072);
+    assert_mib(budget_shown_total(&leaves_it, &xla), 16384);
+    struct budget does_not = started(terms_for(16384), 3073);
+    assert_mib(budget_shown_total(&does_not, &xla), 16384 - 1024 - 1024);
+}
+
+TEST(the_peak_is_forgotten_once_an_allocator_with_a_cache_has_asked)
+{
+    struct budget budget = started(terms_for(16384), 300);
+    budget_note_peak(&budget, 16000 * MiB);
+    budget_meet(&budget, &unknown);
+    assert_mib(budget_offer(&budget), 16000);
+    budget_meet(&budget, &retrying);
+    assert_mib(budget_offer(&budget), 16384 - 300 - 1024);
+    budget_meet(&budget, &unknown);
+    ck_assert(budget.retries);
+}
+
+TEST(a_job_that_may_take_everything_finds_the_last_half_reserve_free)
+{
+    struct budget budget = filled();
+    other_takes(&budget, 424 * MiB);
+    budget_meet(&budget, &retrying);
+    assert_mib(budget_to_hold(&budget), 300);
+    budget_meet(&budget, &pytorch);
+    budget_meet(&budget, &unknown);
+    assert_mib(budget_to_hold(&budget), 600 - 512);
+    job_takes(&budget, 200 * MiB);
+    assert_mib(budget_to_hold(&budget), 0);
+}
+
+/* What is owed on a card with 200 MiB to spare, once neighbours have let go of that much. */
+static size_t inherited(size_t mib)
+{
+    struct budget before = started(terms_for(16384), 16384 - 200);
+    struct budget budget = before;
+    other_frees(&budget, mib * MiB);
+    budget_inherit(&budget, &before);
+    return budget.owed;
+}
+
+TEST(what_neighbours_let_go_is_owed_first_up_to_one_reserve)
+{
+    assert_mib(inherited(0), 100);
+    assert_mib(inherited(600), 700);
+    assert_mib(inherited(3072), 1024);
+}
+
+TEST(no_more_is_inherited_than_is_still_there)
+{
+    struct budget before = started(terms_for(16384), 16384 - 200);
+    struct budget budget = before;
+    other_takes(&budget, 150 * MiB);
+    budget_inherit(&budget, &before);
+    assert_mib(budget.owed, 50);
+}
+
+TEST(inheriting_nothing_leaves_what_has_refilled_meanwhile)
+{
+    struct budget before = {.terms = terms_for(16384), .spare = 2 * GiB, .owed = 100 * MiB};
+    struct budget budget = before;
+    budget_update(&budget, 2 * GiB, 0);
+    budget_inherit(&budget, &before);
+    assert_mib(budget.owed, 1024);
 }
 
 TEST_LOOP(the_promises_hold_whatever_happens, 20)
@@ -419,7 +294,7 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
     struct budget_terms terms = terms_for(2048U << (_i % 5));
     struct budget budget = started(terms, 300);
     if (_i % 4 == 0)
-        job_retries(&budget);
+        budget_meet(&budget, &retrying);
     size_t others = 0;
     bool sound = true;
     for (uint64_t step = 0; step < 5000; step++) {
@@ -427,27 +302,27 @@ TEST_LOOP(the_promises_hold_whatever_happens, 20)
         size_t bytes;
         switch (rand_r(&seed) % 4) {
         case 0:
-            bytes = up_to(&seed, budget_shown_free(&budget, &caller, 0));
+            bytes = random_up_to(&seed, budget_shown_free(&budget, &unknown, 0));
             /* What is shown is granted, and what stays held leaves room for it. */
             sound &= budget_to_keep(&budget, budget.owed, bytes) + bytes <= budget.spare;
-            sound &=
-                request(&budget, (struct ask){bytes, bytes, step, false, 0, {0}}) == VERDICT_GRANT;
+            sound &= bytes <= offer;
+            job_takes(&budget, bytes);
             break;
         case 1:
-            job_frees(&budget, up_to(&seed, budget.live));
+            job_frees(&budget, random_up_to(&seed, budget.live));
             sound &= budget_offer(&budget) >= offer;
             break;
         case 2: /* a handle or a neighbour never raises free */
-            others += bytes = up_to(&seed, budget.spare / 2);
+            others += bytes = random_up_to(&seed, budget.spare / 2);
             other_takes(&budget, bytes);
             sound &= budget_offer(&budget) <= offer;
             break;
         default:
-            others -= bytes = up_to(&seed, others);
+            others -= bytes = random_up_to(&seed, others);
             other_frees(&budget, bytes);
         }
         sound &= budget.owed <= budget.spare && budget.owed <= terms.wanted;
-        sound &= budget_to_hold(&budget) <= budget_to_retake(&budget, up_to(&seed, GiB));
+        sound &= budget_to_hold(&budget) <= budget_to_retake(&budget, random_up_to(&seed, GiB));
         sound &= budget_offer(&budget) >= min(budget.spare, budget.peak - budget.live);
         if (!sound)
             ck_abort_msg("broken at step %llu", (unsigned long long)step);
