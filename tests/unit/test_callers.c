@@ -25,6 +25,14 @@ TEST_LOOP(a_caller_is_known_by_the_file_of_its_code, sizeof files / sizeof *file
     ck_assert_int_eq(caller_of_query(files[_i].path), files[_i].query);
 }
 
+TEST(only_a_known_caller_has_a_name)
+{
+    ck_assert_str_eq(caller_name(CALLER_PYTORCH), "PyTorch");
+    ck_assert_str_eq(caller_name(CALLER_XLA), "XLA");
+    ck_assert_str_eq(caller_name(CALLER_CUPY), "CuPy");
+    ck_assert_ptr_null(caller_name(CALLER_OTHER));
+}
+
 /* No setting, in a live Python that has loaded PyTorch and would give XLA its default fraction. */
 static const struct circumstances usual = {
     .retrying_is_loaded = true, .can_ask_python = true, .xla_fraction = 0.75};
@@ -32,7 +40,7 @@ static const struct circumstances usual = {
 #define assert_treated(caller, now, ...)                           \
     do {                                                           \
         struct treatment got = caller_treatment((caller), &(now)); \
-        struct treatment expected = {__VA_ARGS__};                 \
+        struct treatment expected = {.allowance = __VA_ARGS__};    \
         ck_assert_int_eq(got.allowance, expected.allowance);       \
         ck_assert_int_eq(got.retries, expected.retries);           \
         ck_assert_int_eq(got.askable, expected.askable);           \
