@@ -131,6 +131,7 @@ struct history {
     size_t peak, lent;
     struct refusal refusal;
     uint64_t counters[COUNTER_COUNT];
+    struct cache_use caches;
     struct timeline timeline;
 
     uint64_t published_until_ms; /* runs ahead of the clock while figures change often */

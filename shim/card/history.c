@@ -32,6 +32,8 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .idle = usage.idle + usage.slab_free,
         .refusal = history->refusal,
     };
+    snapshot->caches = history->caches;
+    cache_use_follow(&snapshot->caches, usage.live);
     memcpy(snapshot->name, card->name, sizeof snapshot->name);
     memcpy(snapshot->uuid, card->uuid.bytes, sizeof snapshot->uuid);
     memcpy(snapshot->counters, history->counters, sizeof snapshot->counters);
@@ -48,6 +50,7 @@ static void sample(struct card *card)
     if (report_wanted()) {
         struct snapshot snapshot;
         card_snapshot(card, &snapshot);
+        card->history.caches = snapshot.caches;
         timeline_sample(&card->history.timeline, &snapshot);
     }
 }

@@ -73,6 +73,25 @@ static void write_budget(struct json *json, const struct snapshot *card)
     json_close(json, '}');
 }
 
+static void write_caches(struct writer *writer, const struct cache_use *caches)
+{
+    struct json *json = &writer->json;
+    json_open(json, "caches", '[', JSON_LINES);
+    for (enum caller caller = 0; caller < CALLER_COUNT; caller++) {
+        const struct cache_reading *reading = &caches->readings[caller];
+        if (!reading->ms)
+            continue;
+        json_open(json, NULL, '{', JSON_FLAT);
+        json_string(json, "framework", caller_name(caller));
+        write_time(writer, "ms", reading->ms);
+        json_unsigned(json, "in_use", reading->in_use);
+        json_unsigned(json, "cached", reading->cached);
+        json_unsigned(json, "most_in_use", reading->most_in_use);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
 static void write_growth(struct json *json, const struct growth *growth)
 {
     json_open(json, "growth", '{', JSON_FLAT);
@@ -96,6 +115,8 @@ static void write_samples(struct writer *writer, const struct timeline *timeline
         json_unsigned(json, "held", sample->held);
         json_unsigned(json, "libraries", sample->libraries);
         json_unsigned(json, "rest", sample->rest);
+        if (sample->cached >= 0)
+            json_signed(json, "cached", sample->cached);
         json_close(json, '}');
     }
     json_close(json, ']');
@@ -131,6 +152,8 @@ static void write_card(struct writer *writer, const struct report_card *entry)
     json_unsigned(json, "total", card->total);
     json_unsigned(json, "free", card->free < card->total ? card->free : card->total);
     write_usage(json, card);
+    if (cache_use_is_known(&card->caches))
+        write_caches(writer, &card->caches);
     json_unsigned(json, "peak", card->peak);
     json_unsigned(json, "libraries_peak", entry->timeline.libraries_peak);
     json_unsigned(json, "shown_total", card->shown_total);

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "shim/base/library.h"
+#include "shim/report/cache_use.h"
 
 /* Each statistic, once: its name in C, its name in JSON and metrics, and what it counts. */
 #define COUNTERS(X)                                                                    \
@@ -59,6 +60,7 @@ struct snapshot {
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
     uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */
     uint64_t arena;      /* the arena's slabs, used or not; 0 without an arena */
+    struct cache_use caches; /* within `live` */
 
     /*
      * What each library now has on the card: its allocations, and what free fell by during its

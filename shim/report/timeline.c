@@ -3,13 +3,15 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "shim/base/size.h"
+
 /* A training step makes other allocations between those that rise; this many end the run. */
 enum { GROWTH_PATIENCE = 16 };
 
 static bool same_figures(const struct sample *a, const struct sample *b)
 {
     return a->live == b->live && a->idle == b->idle && a->held == b->held &&
-           a->libraries == b->libraries && a->rest == b->rest;
+           a->libraries == b->libraries && a->rest == b->rest && a->cached == b->cached;
 }
 
 /*
@@ -51,8 +53,10 @@ void timeline_sample(struct timeline *timeline, const struct snapshot *card)
     if (card->total == 0)
         return;
     struct usage usage = snapshot_usage(card);
-    struct sample sample = {card->ms,   usage.live,      usage.idle,
-                            usage.held, usage.libraries, usage.rest};
+    struct sample sample = {card->ms,        usage.live, usage.idle,  usage.held,
+                            usage.libraries, usage.rest, .cached = -1};
+    if (cache_use_is_known(&card->caches))
+        sample.cached = (int64_t)min(card->caches.cached, usage.live);
     if (usage.libraries > timeline->libraries_peak)
         timeline->libraries_peak = usage.libraries;
 

@@ -34,6 +34,7 @@ enum event_kind {
 struct sample {
     uint64_t ms;
     uint64_t live, idle, held, libraries, rest; /* as in struct usage */
+    int64_t cached;                             /* of `live`, by a framework; -1 if unknown */
 };
 
 struct event {

@@ -10,6 +10,7 @@
 #include "shim/requests/listener.h"
 #include "shim/requests/reporting.h"
 #include "shim/requests/worker.h"
+#include "shim/room/caches.h"
 
 enum { ROUND_MS = REPORT_PERIOD_MS };
 
@@ -63,6 +64,8 @@ static bool work(bool full_round)
     for (struct card *card = cards_first(); card && !is_exiting(); card = card->next) {
         if (is_aging(card) && idle_age(card))
             card_rebalance(card, KEEP_AS_IS);
+        if (full_round && report_wanted())
+            caches_measure(card);
         if (full_round)
             check_up(card);
         catch_up(card);

@@ -111,6 +111,7 @@ void reporting_write_if_changed(void)
         card_unlock(card);
         changed |= now.free != then->free || now.live != then->live || now.idle != then->idle ||
                    now.held != then->held || now.owed != then->owed ||
+                   !cache_use_is_same(&now.caches, &then->caches) ||
                    memcmp(now.counters, then->counters, sizeof now.counters) != 0;
         reported[card->device] = now;
     }

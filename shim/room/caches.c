@@ -1,7 +1,12 @@
 /* The third source of room: what PyTorch and CuPy have cached in this process. */
+#include "shim/room/caches.h"
+
+#include "shim/card/accounts.h"
 #include "shim/card/gate.h"
 #include "shim/room/python.h"
 #include "shim/room/source.h"
+
+static atomic_uint emptyings; /* in progress */
 
 static bool may_ask(void)
 {
@@ -30,5 +35,28 @@ bool source_caches(struct card *card, struct room *room, const struct need *need
     for (struct card *other = cards_first(); other; other = other->next)
         if (has_cache(other, CALLER_PYTORCH))
             request.pytorch_devices |= card_bit(other);
-    return python_empty_caches(&request);
+    emptyings++;
+    bool emptied = python_empty_caches(&request);
+    emptyings--;
+    return emptied;
+}
+
+/* PyTorch waits for its allocator's lock with the GIL held, and that lock's owner may be waiting
+ * for the GIL, to have CuPy's cache emptied. */
+static bool may_measure(void)
+{
+    return may_ask() && !emptyings;
+}
+
+void caches_measure(struct card *card)
+{
+    for (enum caller caller = 0; caller < CALLER_COUNT; caller++) {
+        struct cache_reading reading;
+        if (!has_cache(card, caller) ||
+            !python_measure_cache(caller, card->device, may_measure, &reading))
+            continue;
+        card_lock(card);
+        cache_use_note(&card->history.caches, caller, reading, card_usage(card).live);
+        card_unlock(card);
+    }
 }

@@ -1,11 +1,14 @@
 #include "shim/room/python.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/size.h"
 #include "shim/room/python_interpreter.h"
 #include "shim/room/python_thread.h"
 
 /* A pending kernel may be waiting for the very thread that waits here. */
 enum { PATIENCE_MS = 60000 };
+/* Python hands the GIL over every 5 ms, and figures are not worth a long wait. */
+enum { MEASURE_MS = 500 };
 
 bool python_is_live(void)
 {
@@ -50,6 +53,29 @@ bool python_empty_caches(const struct python_request *request)
         asked |= empty("empty_pytorch", pytorch_device(request), request, request->pytorch_devices,
                        deadline);
     return asked;
+}
+
+/* A function of reclaim.py returns one integer. This one has three figures in MiB. */
+static uint64_t unpack(long long packed, int index)
+{
+    enum { BITS = 21 };
+    return ((uint64_t)packed >> BITS * index) % (1 << BITS) * MiB;
+}
+
+bool python_measure_cache(enum caller framework, CUdevice device, bool (*may_run)(void),
+                          struct cache_reading *reading)
+{
+    struct python_call call = {
+        .function = framework == CALLER_PYTORCH ? "measure_pytorch" : "measure_cupy",
+        .device = device,
+        .may_run = may_run,
+    };
+    long long packed;
+    if (!python_call(&call, clock_ms() + MEASURE_MS, &packed))
+        return false;
+    *reading =
+        (struct cache_reading){clock_ms(), unpack(packed, 0), unpack(packed, 1), unpack(packed, 2)};
+    return true;
 }
 
 void python_before_unmap(void)

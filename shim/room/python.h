@@ -4,6 +4,8 @@
  * These functions may ask the loader or wait, so hold none of the shim's locks. */
 #pragma once
 
+#include "shim/report/cache_use.h"
+
 #include <cuda.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,6 +32,10 @@ struct python_request {
 /* Whether a cache was asked and the asking finished. Waits a minute at most, and not at all on a
  * thread that holds the GIL. The frameworks' frees pass the hooks, on another thread. */
 bool python_empty_caches(const struct python_request *request);
+
+/* Asks one framework for its figures on a card, to the nearest MiB. It waits for no kernel. */
+bool python_measure_cache(enum caller framework, CUdevice device, bool (*may_run)(void),
+                          struct cache_reading *reading);
 
 /* Call this before each cuMemUnmap of the job's. PyTorch unmaps a block of any card after waiting
  * only for the current one, and another thread may have used the block since the asking began. */

@@ -30,3 +30,23 @@ def empty_cupy() -> bool:
         return False
     sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
     return True
+
+
+def pack(in_use: int, size: int, most_in_use: int = 0) -> int:
+    """A cache's figures as one integer: see unpack() in python.c."""
+    figures = (in_use, max(size - in_use, 0), most_in_use)
+    mebibytes = (min((figure + (1 << 19)) >> 20, (1 << 21) - 1) for figure in figures)
+    return sum(figure << 21 * i for i, figure in enumerate(mebibytes))
+
+
+def measure_pytorch() -> int:
+    """PyTorch's figures for the current card. Raises if it has not started CUDA."""
+    stats = sys.modules["torch.cuda"].memory_stats_as_nested_dict()
+    in_use, size = stats["allocated_bytes"]["all"], stats["reserved_bytes"]["all"]
+    return pack(in_use["current"], size["current"], in_use["peak"])
+
+
+def measure_cupy() -> int:
+    """The figures of CuPy's default pool on the current card. Raises if there is no CuPy."""
+    pool = sys.modules["cupy.cuda"] and sys.modules["cupy"].get_default_memory_pool()
+    return pack(pool.used_bytes(), pool.total_bytes())
