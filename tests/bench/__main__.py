@@ -10,6 +10,7 @@ import os
 import platform
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -196,6 +197,20 @@ def overheads(effort, _):
     table("What the library adds", ["To", "Measured", "Target"], rows())
 
 
+def stacks(effort, _):
+    def row(label, *command):
+        command = [*command, effort.operations // 40, effort.rounds]
+        settings = {**MISSING["settings"], "REPORT": "r.json"}
+        ways = {on: (command, {"settings": {**settings, "STACKS": on}}) for on in (False, True)}
+        ns = measure.best_ns(ways, min(effort.turns, 3))
+        return [label, *(f"{time / 1000:.1f}" for time in ns.values())]
+
+    python = [sys.executable, "-S", Path(__file__).with_name("python_misses.py")]
+    rows = [row("C", "calls", "miss")]
+    rows += [row(f"Python, {depth} frames deep", *python, depth) for depth in (10, 60)]
+    table("Microseconds per pair that reaches the driver", ["From", "Stacks off", "On"], rows)
+
+
 def check_card_programs():
     """They are for a real card, where `make gpu-check` runs them; here they only have to work."""
     for allocator in ("malloc", "async", "cub"):
@@ -211,7 +226,7 @@ def hardware():
 
 
 def main():
-    parts = {part.__name__: part for part in (pairs, instructions, replays, overheads)}
+    parts = {part.__name__: part for part in (pairs, instructions, replays, overheads, stacks)}
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="one table; may be repeated")
     parser.add_argument("--quick", action="store_true", help="too short for meaningful figures")
