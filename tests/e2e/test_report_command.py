@@ -15,7 +15,7 @@ from harness.telling import COMMAND
 sys.path.insert(0, str(ROOT / "scripts"))
 
 from cuheadroom_cli import Error
-from cuheadroom_cli.report import page, reader, text, words
+from cuheadroom_cli.report import compare, compare_page, page, reader, text, words
 
 VERSION_1 = Path(__file__).with_name("report-v1.json")
 HOSTILE = "</title></pre><script>alert(1)</script><img src=x>\"'&amp;\x1b[2J\r\u202e\ud800"
@@ -24,6 +24,28 @@ HOSTILE = "</title></pre><script>alert(1)</script><img src=x>\"'&amp;\x1b[2J\r\u
 @pytest.fixture
 def document():
     return json.loads(VERSION_1.read_text())
+
+
+@pytest.fixture
+def full(document):
+    """With the fields that a report has only for a framework, or with stacks."""
+    (card,) = document["cards"]
+    card["caches"] = [{"framework": "CuPy", "ms": 9, "in_use": 1, "cached": 2, "most_in_use": 3}]
+    card["timeline"][0]["cached"] = 0
+    card["frames"] = [
+        {"function": "step", "file": "/job/train.py", "line": 7},
+        {"function": "cudaMalloc", "file": "libcudart.so", "offset": 16},
+    ]
+    names = {"library": "cuDNN", "framework": "CuPy"}
+    card["holders"] = [{"bytes": GIB, "peak_bytes": GIB, **names, "stack": [0, 0, 1]}]
+    return document
+
+
+def compared(report, file="b.json"):
+    """As text and as a page, beside the report of version 1."""
+    other = reader.parse(VERSION_1.read_bytes(), "a.json")
+    comparison = compare.compare([("a.json", other), (file, report)])
+    return text.render_comparison(comparison), compare_page.render(comparison)
 
 
 def parse(document):
@@ -49,10 +71,10 @@ def places(value):
 
 
 class Page(HTMLParser):
-    def __init__(self, report):
+    def __init__(self, report, render=page.render):
         super().__init__()
         self.elements, self.text = [], ""
-        self.feed(page.render(report).encode().decode())
+        self.feed(render(report).encode().decode())
 
     def handle_starttag(self, tag, attributes):
         self.elements.append((tag, dict(attributes)))
@@ -133,7 +155,8 @@ def test_figures_that_do_not_add_up_are_not_shown(document):
         parse(document)
 
 
-def test_any_wrong_value_gives_an_error_or_a_page_and_never_a_traceback(document):
+def test_any_wrong_value_gives_an_error_or_a_page_and_never_a_traceback(full):
+    document = full
     del document["cards"][0]["timeline"][3:], document["cards"][0]["events"][2:]
     errors = 0
     for container, key in list(places(document)):
@@ -144,7 +167,7 @@ def test_any_wrong_value_gives_an_error_or_a_page_and_never_a_traceback(document
             except Error:
                 errors += 1
             else:
-                assert text.render(report) and page.render(report)
+                assert text.render(report) and page.render(report) and compared(report)
         container[key] = right
     assert errors > 300
 
@@ -161,9 +184,9 @@ def test_an_error_is_one_line_and_status_1(tmp_path, name):
 # ---- Text stays text ----
 
 
-def test_hostile_names_stay_text_in_the_terminal_and_on_the_page(document):
+def test_hostile_names_stay_text_in_the_terminal_and_on_the_page(full):
     def with_strings(string):
-        changed = copy.deepcopy(document)
+        changed = copy.deepcopy(full)
         for container, key in places(changed):
             if isinstance(container[key], str) and key != "format":
                 container[key] = string
@@ -174,6 +197,12 @@ def test_hostile_names_stay_text_in_the_terminal_and_on_the_page(document):
     assert text.render(hostile).replace("\n", "").isprintable()
     assert Page(hostile).shape() == Page(with_strings("tame")).shape()
     assert "<script>alert(1)</script>" in Page(hostile).text
+
+    def side_by_side(string):
+        return compared(with_strings(string), string)[1]
+
+    assert compared(hostile, HOSTILE)[0].replace("\n", "").isprintable()
+    assert Page(HOSTILE, side_by_side).shape() == Page("tame", side_by_side).shape()
 
 
 # ---- The page ----

@@ -37,6 +37,15 @@ def used(card):
     return card["total"] - card["free"]
 
 
+def frame(name):
+    return {"function": f"{name}", "file": f"{name}.py", "line": 1}
+
+
+def stacks(frames, indices):
+    holders = [{"bytes": 1, "peak_bytes": 1, "stack": stack} for stack in indices]
+    return {"frames": list(frames), "holders": holders}
+
+
 # Each gives what to change in the report and in its card, for a size n.
 SHAPES = {
     "deep indent": lambda n, card: ({"failures": [failure(" " * 5 * n + "a " * 5 * n)]}, {}),
@@ -46,6 +55,9 @@ SHAPES = {
     "long counter": lambda n, card: ({}, {"counters": one_long_among(n)}),
     "long name": lambda n, card: ({}, {"name": "<\x7f" * 10 * n, "events": card["events"][:1] * n}),
     "many samples": lambda n, card: ({}, {"timeline": card["timeline"][:1] * n}),
+    "shared frame": lambda n, card: ({}, stacks([frame("x" * 10 * n)], [[0] * 9] * n)),
+    "deep stack": lambda n, card: ({}, stacks([frame("f")], [[0] * 5 * n])),
+    "many stacks": lambda n, card: ({}, stacks(map(frame, range(n)), [[i, 0] for i in range(n)])),
     "many cards": lambda n, card: ({"cards": [bare(card)] * (n // 25), "elapsed_ms": 1 << 63}, {}),
 }
 

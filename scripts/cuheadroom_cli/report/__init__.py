@@ -2,6 +2,7 @@
 
 cuheadroom report memory.json          a table for each card, with findings
 cuheadroom report memory.json --html   the same with the timeline, as memory.html
+cuheadroom report a.json b.json        each of them, and then what differs most
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from pathlib import Path
 
 from .. import Error
 from ..escapes import printable, say
-from . import page, siblings, text
+from . import compare, compare_page, page, siblings, text
 from .reader import read
 
 # What `--html` holds when it is given no name.
@@ -21,15 +22,18 @@ BESIDE = ""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s FILE... [--html [PAGE]]"
+    parser.usage = "%(prog)s FILE... [--html [PAGE] | --json]"
     parser.add_argument("files", metavar="FILE", nargs="*", help="a report; - for standard input")
-    parser.add_argument(
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument(
         "--html",
         metavar="PAGE",
         nargs="?",
         const=BESIDE,
-        help="write a self-contained page: beside FILE, or to PAGE; - for standard output",
+        help="write a self-contained page: beside each FILE, or to PAGE, which compares them if "
+        "there are several; - for standard output",
     )
+    form.add_argument("--json", action="store_true", help="print the comparison as JSON")
 
 
 def save_page(html: str, name: str) -> None:
@@ -56,14 +60,19 @@ def main(arguments: argparse.Namespace) -> int:
         files, html = [html], BESIDE
     if not files:
         raise Error("name a report. A job writes one when run with CUHEADROOM_REPORT=FILE.", 2)
-    if html and len(files) > 1:
-        raise Error("a page shows one report. Put --html last and with no name for one each.", 2)
 
-    reports = [read(file) for file in files]
-    if html is None:
-        say("\n\n\n".join(map(text.render, reports)))
+    reports = [(file, read(file)) for file in files]
+    several = len(reports) > 1
+    if arguments.json:
+        say(compare.as_json(compare.compare(reports)))
+    elif html is None:
+        blocks = [text.render(report) for _, report in reports]
+        blocks += [text.render_comparison(compare.compare(reports))] if several else []
+        say("\n\n\n".join(blocks))
+    elif html and several:
+        save_page(compare_page.render(compare.compare(reports)), html)
     else:
-        for file, report in zip(files, reports):
+        for file, report in reports:
             save_page(page.render(report), html or page_name(file))
     siblings.mention(files)
     return 0

@@ -16,7 +16,7 @@ PLOT_HEIGHT, AXIS_HEIGHT = 260, 28
 MARKER_RADIUS, LANE_HEIGHT, LANES = 9, 20, 4
 
 # From the bottom: what changes least comes first, so that the job's own shape can be read.
-STACK = ("rest", "libraries", "live", "idle", "held")
+STACK = ("rest", "libraries", "live", "cached", "idle", "held")
 
 MOST_TICKS = 8
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
@@ -36,13 +36,21 @@ def ticks(span: int, steps: tuple[int, ...]) -> range:
     return range(0, span + 1, step)
 
 
+def layer_sizes(sample: Sample) -> dict[str, int]:
+    cached = sample.cached or 0
+    return {**sample.usage._asdict(), "live": sample.usage.live - cached, "cached": cached}
+
+
 class Chart:
-    def __init__(self, card: Card, elapsed_ms: int) -> None:
+    def __init__(self, card: Card, elapsed_ms: int, axis_ms: int = 0) -> None:
+        """With `axis_ms`, the axis is that long even if the run was shorter."""
         self.card = card
         self.samples = sorted(card.timeline, key=lambda s: s.ms) or [Sample(0, card.usage)]
         latest = max([elapsed_ms, self.samples[-1].ms, *(event.ms for event in card.events), 1])
         # A little past the end, or the last sample would have no width.
-        self.span, self.end = latest, latest * 1.01
+        self.span = max(latest, axis_ms)
+        self.end = self.span * 1.01
+        self.right = self.x(latest + self.span * 0.01)
         self.lanes = list(self.assign_lanes())
         self.top = LANE_HEIGHT * (max((lane or 0 for lane in self.lanes), default=-1) + 1) + 12
         self.bottom = self.top + PLOT_HEIGHT
@@ -64,17 +72,18 @@ class Chart:
 
     def steps(self) -> Iterator[tuple[Sample, float, float]]:
         """Each sample holds until the next: its left and right edges."""
-        edges = [*(self.x(sample.ms) for sample in self.samples), RIGHT]
+        edges = [*(self.x(sample.ms) for sample in self.samples), self.right]
         return zip(self.samples, edges, edges[1:])
 
     def layers(self) -> Iterator[Markup]:
         """Each is filled down to the axis, and covered by those beneath, which leaves no seams."""
-        for height in range(len(STACK), 0, -1):
+        stack = [key for key in STACK if key != "cached" or self.card.caches]
+        for height in range(len(stack), 0, -1):
             path = f"M{self.x(self.samples[0].ms)} {self.bottom}"
             for sample, _, right in self.steps():
-                size = sum(getattr(sample.usage, key) for key in STACK[:height])
+                size = sum(map(layer_sizes(sample).__getitem__, stack[:height]))
                 path += f"V{self.y(size)}H{right}"
-            yield tag("path", d=f"{path}V{self.bottom}Z", class_=f"layer {STACK[height - 1]}")
+            yield tag("path", d=f"{path}V{self.bottom}Z", class_=f"layer {stack[height - 1]}")
 
     def spikes(self) -> Iterator[Markup]:
         """A peak too brief to have width is drawn as a line: it may be the one that failed."""
@@ -100,6 +109,8 @@ class Chart:
     def tooltips(self) -> Iterator[Markup]:
         for sample, left, right in self.steps():
             lines = [f"{part.label}: {format_size(part.of(sample.usage))}" for part in words.PARTS]
+            if sample.cached is not None:
+                lines.insert(1, f"  of which merely cached: {format_size(sample.cached)}")
             title = tag("title", "\n".join([f"At {words.duration(sample.ms)}", *lines]))
             width = right - left
             yield tag("rect", title, x=left, y=self.top, width=width, height=PLOT_HEIGHT)

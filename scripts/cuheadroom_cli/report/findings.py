@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..escapes import printable
 from ..terminal import GIB, MIB, format_size, join
 from .model import Card
-from .words import PARTS, plural
+from .words import PARTS, duration, plural
 
 # A suggested reserve is a multiple of this, and has an eighth to spare for another run's kernels.
 RESERVE_STEP = 64 * MIB
@@ -44,6 +45,16 @@ def difference(card: Card) -> Iterator[str]:
         yield (
             f"At its peak the job itself held {format_size(usage.live)}, while the card had "
             f"{format_size(usage.used)} in use. The difference is {join(parts)}."
+        )
+
+
+def caches(card: Card) -> Iterator[str]:
+    for cache in card.caches:
+        most = format_size(cache.most_in_use)
+        yield (
+            f"When it was last asked, at {duration(cache.ms)}, {printable(cache.framework)} had "
+            f"{format_size(cache.in_use)} in use and {format_size(cache.cached)} merely cached."
+            + (f" Its use had been as high as {most}." if cache.most_in_use > cache.in_use else "")
         )
 
 
@@ -121,7 +132,7 @@ def pool(card: Card) -> Iterator[str]:
         )
 
 
-RULES = (difference, growth, sufficient_reserve, loans, neighbours, rescues, refusals, pool)
+RULES = (difference, caches, growth, sufficient_reserve, loans, neighbours, rescues, refusals, pool)
 
 
 def findings(card: Card) -> list[str]:

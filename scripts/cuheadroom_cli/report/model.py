@@ -22,6 +22,7 @@ class Usage(NamedTuple):
 class Sample(NamedTuple):
     ms: int
     usage: Usage
+    cached: int | None = None  # the part of `live` that a framework merely caches
 
 
 class Event(NamedTuple):
@@ -37,6 +38,37 @@ class Growth(NamedTuple):
     first: int
     last: int
     sum: int
+
+
+class Cache(NamedTuple):
+    """What a framework said when it was last asked."""
+
+    framework: str
+    ms: int
+    in_use: int
+    cached: int
+    most_in_use: int
+
+
+class Frame(NamedTuple):
+    function: str | None
+    file: str
+    line: int | None  # Python's
+    offset: int  # of native code, in its file
+
+    @property
+    def is_python(self) -> bool:
+        return self.line is not None
+
+
+class Holder(NamedTuple):
+    """The blocks that one stack asked for."""
+
+    at_peak: int
+    at_end: int
+    library: str | None
+    framework: str | None
+    stack: list[Frame]  # the outermost first
 
 
 class Card(NamedTuple):
@@ -58,12 +90,22 @@ class Card(NamedTuple):
     events: list[Event]
     events_dropped: int
     timeline: list[Sample]
+    caches: list[Cache]
+    holders: list[Holder]
 
     @property
     def at_peak(self) -> Usage:
         """The last moment at which the job had most."""
         moments = [self.usage, *(sample.usage for sample in reversed(self.timeline))]
         return max(moments, key=lambda usage: usage.live)
+
+    def cached_at(self, usage: Usage) -> int | None:
+        """What was merely cached at the last moment with that usage."""
+        return next((s.cached for s in reversed(self.timeline) if s.usage == usage), None)
+
+    @property
+    def most_in_use(self) -> int | None:
+        return sum(cache.most_in_use for cache in self.caches) if self.caches else None
 
     def counter(self, name: str) -> int:
         return self.counters.get(name, 0)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-from . import words
+from ..terminal import format_size
+from . import flame, holders, words
 from .chart import Chart, event_class
 from .findings import findings
 from .markup import Markup, tag
@@ -36,7 +37,7 @@ def usage_table(report: Report, card: Card) -> Markup:
             tag("th", tag("i", class_=f"swatch {row.key}"), row.label, scope="row"),
             tag("td", row.at_peak),
             tag("td", row.at_end),
-            class_=f"row-{row.key}",
+            class_=f"row-{row.key}" + " detail" * row.is_detail,
         )
         for row in words.rows(card)
     ]
@@ -57,6 +58,33 @@ def event_list(card: Card) -> list[Markup]:
     return parts
 
 
+def holders_table(report: Report, card: Card) -> Markup:
+    heading = tag("tr", *(tag("th", name) for name in (*words.columns(report), "Asked for by")))
+    rows = [
+        tag(
+            "tr",
+            tag("td", format_size(site.at_peak)),
+            tag("td", format_size(site.at_end)),
+            tag("td", tag("strong", site.place), " ", "; ".join(site.details)),
+        )
+        for site in holders.largest(card)
+    ]
+    return tag("table", tag("thead", heading), tag("tbody", *rows), class_="holders")
+
+
+def holders_section(report: Report, card: Card) -> Markup:
+    peak, end = (tag("summary", column) for column in words.columns(report))
+    return tag(
+        "section",
+        tag("h2", f"{holders.TITLE} on GPU {card.ordinal}"),
+        *(tag("p", note, class_="note") for note in holders.notes(card)),
+        holders_table(report, card),
+        flame.legend(),
+        tag("details", peak, flame.render(card, lambda holder: holder.at_peak), open=""),
+        tag("details", end, flame.render(card, lambda holder: holder.at_end)),
+    )
+
+
 def card_section(report: Report, card: Card) -> Markup:
     found = tag("ul", *(tag("li", *prose(finding)) for finding in findings(card)))
     return tag(
@@ -70,7 +98,7 @@ def card_section(report: Report, card: Card) -> Markup:
     )
 
 
-def render(report: Report) -> str:
+def document(title: str, *content: Markup) -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -80,14 +108,21 @@ def render(report: Report) -> str:
             http_equiv="Content-Security-Policy",
             content="default-src 'none'; style-src 'unsafe-inline'",
         ),
-        tag("title", f"GPU memory of {words.process(report)}"),
+        tag("title", title),
         tag("style", Markup(STYLE)),
     )
-    body = tag(
-        "body",
+    return f"{DOCTYPE}\n{tag('html', head, tag('body', *content), lang='en')}\n"
+
+
+def render(report: Report) -> str:
+    sections = []
+    for card in report.cards:
+        sections.append(card_section(report, card))
+        sections += [holders_section(report, card)] if card.holders else []
+    return document(
+        f"GPU memory of {words.process(report)}",
         tag("h1", "Where the memory went"),
         tag("p", tag("strong", words.process(report)), " ", words.outcome(report), class_="note"),
         *map(failure_section, report.failures),
-        *([card_section(report, card) for card in report.cards] or [tag("p", words.NO_CARDS)]),
+        *(sections or [tag("p", words.NO_CARDS)]),
     )
-    return f"{DOCTYPE}\n{tag('html', head, body, lang='en')}\n"

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from .. import Error
 from ..terminal import format_size
-from .model import Card, Event, Failure, Growth, Report, Sample, Usage
+from .demangle import demangle
+from .model import Cache, Card, Event, Failure, Frame, Growth, Holder, Report, Sample, Usage
 
 FORMAT = "cuheadroom-report"
 VERSION = 1
@@ -18,6 +19,9 @@ VERSION = 1
 LARGEST_FILE = 16 << 20
 # Reading a number takes time in the square of its length, and none of ours has over 20 digits.
 LONGEST_NUMBER = 100
+# Many stacks may share a frame, so its names are cut. The library records no deeper stack.
+LONGEST_NAME = 512
+DEEPEST_STACK = 256
 
 # What is left after the last whole token of a text that stops early.
 CUT_TOKEN = re.compile(r"[-\\\w]*\s*")
@@ -58,12 +62,18 @@ class Fields:
     def text(self, name: str) -> str:
         return self.get(name, str, "text")
 
+    def optional_text(self, name: str) -> str | None:
+        return self.text(name) if self.has(name) else None
+
     def child(self, name: str) -> Fields:
         return Fields(self.get(name, dict, "an object"), self.prefix + name)
 
     def children(self, name: str) -> list[Fields]:
         items = self.get(name, list, "a list")
         return [Fields(item, f"{self.prefix}{name}[{i}]") for i, item in enumerate(items)]
+
+    def optional_children(self, name: str) -> list[Fields]:
+        return self.children(name) if self.has(name) else []
 
     def numbers(self) -> dict[str, int]:
         return {name: self.number(name) for name in self.members}
@@ -83,7 +93,42 @@ def parse_event(fields: Fields) -> Event:
     )
 
 
-def parse_card(fields: Fields) -> Card:
+def parse_sample(fields: Fields) -> Sample:
+    usage = parse_usage(fields)
+    cached = min(fields.number("cached"), usage.live) if fields.has("cached") else None
+    return Sample(fields.number("ms"), usage, cached)
+
+
+def parse_cache(fields: Fields) -> Cache:
+    return Cache(fields.text("framework"), *map(fields.number, Cache._fields[1:]))
+
+
+def parse_frame(fields: Fields, readable: dict[str, str]) -> Frame:
+    function = fields.optional_text("function")
+    line = fields.number("line") if fields.has("line") else None
+    return Frame(
+        function=readable.get(function, function)[:LONGEST_NAME] if function else None,
+        file=fields.text("file")[-LONGEST_NAME:],
+        line=line,
+        offset=fields.number("offset") if line is None else 0,
+    )
+
+
+def parse_holder(fields: Fields, frames: list[Frame]) -> Holder:
+    stack = fields.get("stack", list, "a list")
+    if not all(type(index) is int and 0 <= index < len(frames) for index in stack):
+        raise Damage(f"{fields.prefix}stack names a frame that is not there")
+    return Holder(
+        at_peak=fields.number("peak_bytes"),
+        at_end=fields.number("bytes"),
+        library=fields.optional_text("library"),
+        framework=fields.optional_text("framework"),
+        stack=[frames[index] for index in stack[-DEEPEST_STACK:]],
+    )
+
+
+def parse_card(fields: Fields, readable: dict[str, str]) -> Card:
+    frames = [parse_frame(frame, readable) for frame in fields.optional_children("frames")]
     reserve = fields.child("reserve")
     card = Card(
         ordinal=fields.number("ordinal"),
@@ -103,7 +148,9 @@ def parse_card(fields: Fields) -> Card:
         growth=Growth(*map(fields.child("growth").number, ("count", "first", "last", "sum"))),
         events=[parse_event(event) for event in fields.children("events")],
         events_dropped=fields.number("events_dropped"),
-        timeline=[Sample(s.number("ms"), parse_usage(s)) for s in fields.children("timeline")],
+        timeline=[parse_sample(sample) for sample in fields.children("timeline")],
+        caches=[parse_cache(cache) for cache in fields.optional_children("caches")],
+        holders=[parse_holder(holder, frames) for holder in fields.optional_children("holders")],
     )
     if card.usage.used + fields.number("free") != card.total:
         raise Damage(f"{fields.prefix}usage and free do not add up to total")
@@ -122,6 +169,9 @@ def parse_failure(fields: Fields) -> Failure:
 
 def parse_report(fields: Fields) -> Report:
     process = fields.child("process")
+    cards = fields.children("cards")
+    frames = (frame for card in cards for frame in card.optional_children("frames"))
+    readable = demangle(frame.optional_text("function") or "" for frame in frames)
     exited = process.has("exit_status")
     return Report(
         written=fields.number("written"),
@@ -132,7 +182,7 @@ def parse_report(fields: Fields) -> Report:
         job=process.text("job") if process.has("job") else None,
         exit_status=process.number("exit_status", lowest=-(1 << 31)) if exited else None,
         failures=[parse_failure(failure) for failure in fields.children("failures")],
-        cards=[parse_card(card) for card in fields.children("cards")],
+        cards=[parse_card(card, readable) for card in cards],
     )
 
 

@@ -12,7 +12,8 @@ STYLE = """
     --grid: #ffffff26; --free: #12151b; --alarm: #ff8079; --alarm-panel: #2a1c1e;
   }
 }
-.live { --colour: #3470cf; }
+.live, .in-use { --colour: #3470cf; }
+.cached { --colour: #a99cf0; }
 .idle { --colour: #a9cbf5; }
 .held { --colour: #f4b63f; }
 .libraries { --colour: #5cc2a7; }
@@ -43,6 +44,7 @@ section {
   background: var(--panel);
 }
 .failed { border-color: var(--alarm); background: var(--alarm-panel); }
+section .failed { margin-bottom: 12px; }
 .failed h3 { margin-top: 0; color: var(--alarm); }
 
 .chart { margin: 14px 0 8px; overflow-x: auto; }
@@ -67,9 +69,9 @@ svg text { fill: var(--muted); font-size: 11.5px; }
 .usage th { padding: 4px 0; font-weight: 400; text-align: left; }
 .usage td, .usage thead th { padding: 4px 0 4px 14px; text-align: right; white-space: nowrap; }
 .usage td, .when { font-variant-numeric: tabular-nums; }
-.usage thead th, .row-library { color: var(--muted); }
-.usage tbody tr:not(.row-library) { border-top: 1px solid var(--line); }
-.usage .row-library > * { padding-top: 0; font-size: 13px; }
+.usage thead th, .detail { color: var(--muted); }
+.usage tbody tr:not(.detail) { border-top: 1px solid var(--line); }
+.usage .detail > * { padding-top: 0; font-size: 13px; }
 .usage .row-total > * { font-weight: 600; }
 .swatch {
   display: inline-block; width: 12px; height: 12px; margin-right: 8px; border-radius: 3px;
@@ -77,6 +79,7 @@ svg text { fill: var(--muted); font-size: 11.5px; }
 }
 .swatch.free { border: 1px solid var(--muted); }
 .swatch.library { width: 24px; }
+.swatch.in-use, .detail .swatch.cached { width: 9px; height: 9px; margin: 0 5px 0 18px; }
 
 .events { margin: 0; padding: 0; columns: 420px; column-gap: 32px; font-size: 14px; }
 .events li { display: flex; gap: 10px; padding: 2px 0; align-items: baseline; break-inside: avoid; }
@@ -86,4 +89,49 @@ svg text { fill: var(--muted); font-size: 11.5px; }
   flex: none; width: 19px; border-radius: 50%; background: var(--colour); color: #fff;
   font-size: 11px; line-height: 19px; text-align: center;
 }
+
+.holders { width: 100%; margin-top: 12px; border-collapse: collapse; font-size: 14px; }
+.holders tr { vertical-align: baseline; }
+.holders tbody tr { border-top: 1px solid var(--line); }
+.holders th, .holders td { padding: 4px 18px 4px 0; font-weight: 400; }
+.holders tr > :not(:last-child) {
+  width: 1%; font-variant-numeric: tabular-nums; text-align: right; white-space: nowrap;
+}
+.holders th, .holders td:last-child { color: var(--muted); text-align: left; }
+.holders strong { margin-right: 4px; color: var(--text); font-weight: 600; }
+.legend { margin-top: 14px; font-size: 13px; }
+.legend span { display: inline-block; margin-right: 16px; }
+.legend .swatch { margin-right: 5px; }
+summary { margin: 8px 0 4px; font-weight: 600; cursor: pointer; }
+
+.own { --colour: #ffb867; }
+.package { --colour: #a9cbf5; }
+.native, .frame.all { --colour: #d5d9e0; }
+.frame.library { --colour: #8fd8c3; }
+.flame { color: #1b2230; font-size: 12px; }
+.frame {
+  position: relative; display: flex; flex: none; align-items: flex-start; width: var(--share);
+  padding-top: 20px; outline: 0;
+}
+.frame > span {
+  position: absolute; inset: 0 1px auto 0; overflow: hidden; border-radius: 2px;
+  background: var(--colour); line-height: 19px; text-indent: 4px; text-overflow: ellipsis;
+  white-space: nowrap; cursor: pointer;
+}
+.frame > span:hover { filter: brightness(0.92); }
+.frame b { font-weight: 600; }
+.frame.native b { font-weight: 400; }
+.frame i { margin-left: 2px; color: #39445a; font-style: normal; }
+/* A click gives a box the focus. It and its callers then take the whole width. */
+.frame:focus-within { width: 100%; }
+.frame:focus-within:not(:focus) > .frame:not(:focus-within) { width: 0; visibility: hidden; }
+.frame:focus > span { box-shadow: inset 0 0 0 1.5px #1b2230; }
+
+.differences { margin: 8px 0 0; padding-left: 18px; font-size: 14px; }
+.differences li { margin-bottom: 4px; }
+.compared { width: 100%; min-width: 800px; }
+.compared tbody th { font-weight: 600; }
+.compared tr > :nth-child(2) { width: 28%; text-align: left; }
+.bar { display: flex; height: 16px; background: var(--free); outline: 1px solid var(--line); }
+.bar i { flex: none; background: var(--colour); }
 """

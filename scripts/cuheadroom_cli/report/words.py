@@ -6,7 +6,7 @@ import time
 from typing import NamedTuple
 
 from ..escapes import printable
-from ..terminal import format_size
+from ..terminal import format_size, join
 from .model import Card, Event, Failure, Report, Usage
 
 
@@ -42,10 +42,14 @@ NO_CARDS = "The process never had a context on a card, so there are no figures."
 
 
 class Row(NamedTuple):
-    key: str  # a part's, or "library", "free" or "total"
+    key: str  # a part's, or "library", "in-use", "cached", "free" or "total"
     label: str
     at_peak: str
     at_end: str
+
+    @property
+    def is_detail(self) -> bool:
+        return self.key in ("library", "in-use", "cached")
 
 
 def plural(count: int, noun: str) -> str:
@@ -104,12 +108,27 @@ def columns(report: Report) -> tuple[str, str]:
     return "At the peak", "Last seen" if report.exit_status is None else "At exit"
 
 
+def cached_label(card: Card) -> str:
+    frameworks = [printable(cache.framework) for cache in card.caches]
+    return f"Cached by {join(frameworks)}"
+
+
+def cache_rows(card: Card) -> list[Row]:
+    """A column is blank if no framework had been asked by then."""
+    moments = [(usage.live, card.cached_at(usage)) for usage in (card.at_peak, card.usage)]
+    in_use = ["" if cached is None else format_size(live - cached) for live, cached in moments]
+    spare = ["" if cached is None else format_size(cached) for _, cached in moments]
+    return [Row("in-use", "In use", *in_use), Row("cached", cached_label(card), *spare)]
+
+
 def rows(card: Card) -> list[Row]:
     """The parts, which add up to the total in both columns."""
     peak, end = card.at_peak, card.usage
     table = []
     for part in PARTS:
         table.append(Row(part.key, part.label, *(format_size(part.of(u)) for u in (peak, end))))
+        if part.key == "live" and card.caches:
+            table += cache_rows(card)
         if part.key == "libraries":  # only their sum is kept through time
             for name, size in sorted(card.libraries.items(), key=lambda item: -item[1]):
                 then = format_size(size) if peak.libraries == end.libraries else ""

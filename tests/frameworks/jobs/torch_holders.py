@@ -14,14 +14,13 @@ class Network(nn.Module):
 
     def forward(self, batch):
         hidden = self.table(batch)
-        wide = hidden.repeat(6, 1)  # activations
+        wide = hidden.repeat(2, 1)
         return self.head(wide[: len(batch)])
 
 
 def train(network, optimiser):
-    batch = torch.empty(4096, 8192, device="cuda")
+    batch = torch.empty(256, 8192, device="cuda")
     network(batch).sum().backward()
-    torch.cuda.empty_cache()
     optimiser.step()  # optimiser
 
 

@@ -1,0 +1,39 @@
+"""Makes the names of C++ functions readable, with binutils' c++filt where it is installed."""
+
+from __future__ import annotations
+
+import re
+import resource
+import subprocess
+from collections.abc import Iterable
+
+MANGLED = re.compile(r"_Z[\w.$]+", re.ASCII)
+
+# The names come from a file, and a short one can be made to unfold without end.
+SECONDS = 10
+MEMORY = 512 << 20
+
+
+def limit_memory() -> None:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+
+
+def demangle(names: Iterable[str]) -> dict[str, str]:
+    """The readable form, without parameters, of each name that has one."""
+    mangled = sorted(set(filter(MANGLED.fullmatch, names)))
+    if not mangled:
+        return {}
+    try:
+        readable = subprocess.run(
+            ["c++filt", "--no-params"],
+            input="\n".join(mangled),
+            capture_output=True,
+            encoding="ascii",
+            errors="replace",
+            timeout=SECONDS,
+            preexec_fn=limit_memory,
+            check=True,
+        ).stdout.splitlines()
+    except (OSError, subprocess.SubprocessError):
+        return {}
+    return dict(zip(mangled, readable))
