@@ -69,9 +69,8 @@ struct card *card_of(CUdevice device)
     return made;
 }
 
-void card_lock_after(struct card *card, const unsigned *count)
+void card_await(struct card *card, const unsigned *count)
 {
-    card_lock(card);
     if (!*count)
         return;
     uint64_t deadline = clock_ms() + AWAIT_MS;

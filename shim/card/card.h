@@ -27,13 +27,14 @@ enum {
     RESERVE_CHUNKS = 48, /* refills come in small pieces */
 };
 
-/* context.c */
+/* context.c; and drain.c, around its end */
 struct context {
     struct card *card;
     struct context *next;
     struct pool *pool;
     const struct pool_counts *counts;
-    atomic_uint generation; /* how many contexts have ended in this struct; read without the lock */
+    atomic_uint generation; /* rises when it may end, and when it has; read without the lock */
+    unsigned endings;       /* the gate's, that are for this context */
 
     /* From here on, all is zeroed when it ends. */
     bool alive; /* otherwise the struct waits to be used for the card's next context */
@@ -184,9 +185,15 @@ static inline void card_lock(struct card *card)
     mutex_lock(&card->lock);
 }
 
-/* Locks the card once `count`, one of its gate's, is 0; or after some seconds, since the work that
- * it counts may wait for a kernel that waits for the caller. */
-void card_lock_after(struct card *card, const unsigned *count);
+/* Waits until `count`, one of the gate's, is 0; or for some seconds, since the work that it counts
+ * may wait for a kernel that waits for the caller. Needs the lock, which is free meanwhile. */
+void card_await(struct card *card, const unsigned *count);
+
+static inline void card_lock_after(struct card *card, const unsigned *count)
+{
+    card_lock(card);
+    card_await(card, count);
+}
 
 /* Checks every invariant. Returns the first that is broken, or NULL. Needs the lock. */
 const char *card_check(const struct card *card);

@@ -36,6 +36,7 @@ const char *card_check(const struct card *card)
     bool has_contexts = false;
     for (const struct context *context = card->contexts; context; context = context->next) {
         REQUIRE(context->card == card);
+        REQUIRE(context->endings <= card->gate.endings);
         REQUIRE(context->alive || context->counts->live + context->counts->idle == 0);
         has_contexts |= context->alive;
     }

@@ -60,8 +60,20 @@ static struct context *unused_context(struct card *card)
     return *link = context;
 }
 
+bool context_is_named(struct context *context, CUcontext handle)
+{
+    if (context->handle == handle)
+        card_await(context->card, &context->endings);
+    return context->alive && context->handle == handle;
+}
+
 static struct context *adopt(struct card *card, CUcontext handle, unsigned long long id)
 {
+    /* Without ids, a context has nothing else to tell it from its successor. */
+    if (!driver.context_id)
+        for (struct context *context = card->contexts; context; context = context->next)
+            if (context_is_named(context, handle))
+                return context;
     for (struct context *context = card->contexts; context; context = context->next) {
         if (context->alive && context->id == id)
             return context;
@@ -123,7 +135,7 @@ static struct context *find_by_handle(CUcontext handle)
     for (struct card *card = cards_first(); card && !found; card = card->next) {
         card_lock(card);
         for (struct context *context = card->contexts; context; context = context->next)
-            if (context->alive && context->handle == handle)
+            if (context_is_named(context, handle))
                 found = context;
         card_unlock(card);
     }

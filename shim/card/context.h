@@ -29,5 +29,18 @@ static inline struct context *context_current(void)
 /* The context that a stream is in, or `current` if that cannot be told. No lock may be held. */
 struct context *context_of_stream(CUstream stream, struct context *current);
 
+/* The driver may give a context's handle and addresses to another as soon as it has ended, which
+ * is before the shim hears of it. So if the answer depends on a context that may be ending, these
+ * two first wait to hear. They need the card locked, as card_await() does. */
+bool context_is_named(struct context *context, CUcontext handle);
+
+static inline struct pool *context_pool_for(struct context *context, CUdeviceptr address)
+{
+    struct pool_span block;
+    if (context->endings && pool_find(context->pool, address, &block) != POOL_OUTSIDE)
+        card_await(context->card, &context->endings);
+    return context->pool;
+}
+
 /* The context is gone, and with it its memory. Needs the card locked. */
 void context_forget(struct context *context);

@@ -11,12 +11,16 @@ static void drain(struct card *card, bool may_free)
     card_lock_after(card, &card->gate.visits);
     idle_follow_gate(card);
     card_unlock(card);
-    /* The gate is closed to all but this thread, whose caller has yet to begin its work. */
-    if (may_free && idle_evict(card, POOL_EVICT_IDLE, GATE_MEASURE)) {
-        card_lock_after(card, &card->gate.visits);
+    if (!may_free)
+        return;
+    /* This thread may pass the gate, since its caller has yet to begin its work. */
+    bool freed = idle_evict(card, POOL_EVICT_IDLE, GATE_MEASURE);
+
+    /* Unless the gate closed for a capture, a call that lacks memory may have begun a free too. */
+    card_lock_after(card, &card->gate.frees);
+    if (freed)
         card_publish(card);
-        card_unlock(card);
-    }
+    card_unlock(card);
 }
 
 void gate_close(enum gate_reason reason)
@@ -34,7 +38,7 @@ void gate_close(enum gate_reason reason)
 
 bool gate_end_captures(int count)
 {
-    int after = gate_reasons -= count * ONE_CAPTURE;
+    int after = atomic_fetch_sub(&gate_reasons, count * ONE_CAPTURE) - count * ONE_CAPTURE;
     return count && !(after & CLOSED_CAPTURE);
 }
 
@@ -44,16 +48,20 @@ void gate_await_drained(void)
     pthread_mutex_unlock(&draining);
 }
 
-void gate_begin_ending(struct card *card)
+void gate_begin_ending(struct context *context)
 {
+    struct card *card = context->card;
     card_lock(card);
     card->gate.endings++;
-    card_unlock(card);
-    card_lock_after(card, &card->gate.visits);
+    context->endings++;
+    context->generation++; /* so that no thread takes a successor for it */
+    card_await(card, &card->gate.visits);
     card_unlock(card);
 }
 
-void gate_finish_ending(struct card *card)
+void gate_finish_ending(struct context *context)
 {
-    card->gate.endings--;
+    context->card->gate.endings--;
+    context->endings--;
+    condition_broadcast(&context->card->changed);
 }

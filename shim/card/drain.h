@@ -16,6 +16,6 @@ bool gate_end_captures(int count);
 /* Returns once no thread is draining the gate. */
 void gate_await_drained(void);
 
-/* Around a call that may end one of the card's contexts. The second needs the card locked. */
-void gate_begin_ending(struct card *card);
-void gate_finish_ending(struct card *card);
+/* Around a call that may end the context. The second needs its card locked. */
+void gate_begin_ending(struct context *context);
+void gate_finish_ending(struct context *context);

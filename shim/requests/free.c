@@ -24,7 +24,7 @@ static inline bool begin_in(struct context *owner, const struct freeing *freeing
                             CUdeviceptr address, struct block_free *free)
 {
     struct card *card = owner->card;
-    free->step = pool_free_begin(owner->pool, address, &free->ticket);
+    free->step = pool_free_begin(context_pool_for(owner, address), address, &free->ticket);
     if (free->step == POOL_FREE_UNKNOWN)
         return false;
     free->owner = owner;

@@ -13,13 +13,13 @@ static struct ending begin(CUcontext handle, CUdevice device)
     for (struct card *card = cards_first(); card && !ending.context; card = card->next) {
         card_lock(card);
         for (struct context *context = card->contexts; context; context = context->next)
-            if (context->alive &&
-                (handle ? context->handle == handle : context->primary && card->device == device))
+            if (handle ? context_is_named(context, handle)
+                       : context->primary && card->device == device)
                 ending = (struct ending){context, context->id, context->handle, ending.captures};
         card_unlock(card);
     }
     if (ending.context)
-        gate_begin_ending(ending.context->card);
+        gate_begin_ending(ending.context);
     return ending;
 }
 
@@ -66,7 +66,7 @@ void ending_finish(struct ending ending, bool ended)
     if (ending.context) {
         struct card *card = ending.context->card;
         card_lock(card);
-        gate_finish_ending(card);
+        gate_finish_ending(ending.context);
         bool forgotten = ended && ending.context->alive && ending.context->id == ending.id;
         if (forgotten)
             forget(ending.context);

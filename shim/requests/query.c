@@ -42,9 +42,10 @@ enum pool_place query_place(CUdeviceptr address, bool pin, struct pool_span *blo
     for (struct card *card = cards_first(); card && place == POOL_OUTSIDE; card = card->next) {
         card_lock(card);
         for (struct context *context = card->contexts; context && place == POOL_OUTSIDE;
-             context = context->next)
-            place =
-                pin ? pool_pin(context->pool, address) : pool_find(context->pool, address, block);
+             context = context->next) {
+            struct pool *pool = context_pool_for(context, address);
+            place = pin ? pool_pin(pool, address) : pool_find(pool, address, block);
+        }
         card_unlock(card);
     }
     return place;

@@ -11,7 +11,7 @@ bool source_pool(struct card *card, struct room *room, const struct need *need)
     bool gave = idle_reclaim_all(card, GATE_FREE);
     gave |= idle_evict(card, need->arena ? POOL_EVICT_EMPTY : POOL_EVICT_IDLE, GATE_FREE);
 
-    card_lock_after(card, &card->gate.frees);
+    card_lock(card);
     if (need->ordered && gate_allows(card, GATE_FREE))
         ordered_trim(card);
     card_unlock(card);
