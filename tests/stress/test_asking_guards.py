@@ -1,13 +1,13 @@
 """Removes each guard on asking Python from the library, and expects its test to notice."""
 
 import os
-import shlex
 import subprocess
 import sys
 
 import pytest
 
 from harness import BUILD, LIBRARY, ROOT
+from harness.mutants import build_mutant
 
 TESTS = "tests/e2e/test_asking_python.py"
 # Seconds. Without some guards a job hangs, and the tests that are used here take five at most.
@@ -63,12 +63,7 @@ def build_with(directory, path, text):
     for entry in BUILD.iterdir():
         if entry != LIBRARY:
             (directory / entry.name).symlink_to(entry)
-    objects = [name for name in os.environ["MUTANT_OBJECTS"].split() if f"/{path}.o" not in name]
-    source = directory / "mutant.c"
-    source.write_text(f"#include <dlfcn.h>\n{text}")
-    command = [*shlex.split(os.environ["CC"]), "-shared", "-fPIC", "-fvisibility=hidden", source]
-    command += [*objects, *shlex.split(os.environ["MUTANT_FLAGS"]), "-O0", "-w"]
-    subprocess.run([*command, "-o", directory / LIBRARY.name], cwd=ROOT, check=True)
+    build_mutant(directory / LIBRARY.name, path, f"#include <dlfcn.h>\n{text}")
 
 
 def run_tests(build, words):
