@@ -13,7 +13,7 @@ from . import Error, layout
 class Setting(NamedTuple):
     name: str  # RESERVE
     variable: str  # CUHEADROOM_RESERVE
-    type: str  # size, choice, switch, name or path
+    type: str  # size, duration, choice, switch, name or path
     values: str
     default: str
     help: str

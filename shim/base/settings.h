@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "shim/base/duration.h"
 #include "shim/base/size.h"
 
 #include <stdatomic.h>
@@ -31,6 +32,9 @@ struct settings {
     struct size reserve; /* 0 bytes means none; see settings_reserve() */
     struct size arena;   /* 0 is read as unset */
     struct size limit;   /* 0 is read as unset */
+    struct size need;    /* 0 is read as unset */
+    uint64_t wait_ms;    /* 0 for never */
+    uint64_t idle_ms;    /* 0 for never */
     enum total_mode total;
     enum lend_mode lend;
     enum reclaim_mode reclaim;
@@ -52,6 +56,9 @@ enum setting_id {
     SETTING_POOL,
     SETTING_ARENA,
     SETTING_LIMIT,
+    SETTING_WAIT,
+    SETTING_NEED,
+    SETTING_IDLE,
     SETTING_JOB,
     SETTING_STATE,
     SETTING_REPORT,

@@ -132,6 +132,7 @@ static const char *parse_value(const struct parser *parser, const struct setting
         return "it is too long";
 
     struct size size;
+    uint64_t ms;
     int choice;
     void *value = buffer;
     size_t value_size = text.length + 1;
@@ -140,6 +141,10 @@ static const char *parse_value(const struct parser *parser, const struct setting
         problem = size_parse(buffer, &size);
         value = &size;
         value_size = sizeof size;
+    } else if (setting->type == SETTING_TYPE_DURATION) {
+        problem = duration_parse(means_the_same(buffer, "off") ? "0" : buffer, &ms);
+        value = &ms;
+        value_size = sizeof ms;
     } else if (setting->choices[0].word) {
         problem = parse_choice(setting, buffer, &choice);
         value = &choice;

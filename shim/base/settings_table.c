@@ -97,6 +97,33 @@ const struct setting settings_table[SETTING_COUNT] = {
             .help = "The most that all the job's processes together may use on each card. "
                     "The card looks this size to them.",
         },
+    [SETTING_WAIT] =
+        {
+            .name = "WAIT",
+            FIELD(DURATION, wait_ms),
+            .values = "a duration such as 30s, 10m or 1h30m",
+            .fallback = "off",
+            .help = "How long a call waits for other processes to free memory, instead of failing.",
+        },
+    [SETTING_NEED] =
+        {
+            .name = "NEED",
+            FIELD(SIZE, need),
+            .check = zero_is_unset,
+            .values = "a size such as 5G or 25%",
+            .fallback = "none",
+            .help = "All that the job will take from a card, its context and reserve included. "
+                    "It starts only where that much is free and unclaimed, and claims it.",
+        },
+    [SETTING_IDLE] =
+        {
+            .name = "IDLE",
+            FIELD(DURATION, idle_ms),
+            .values = "a duration such as 30s, 10m or 1h30m",
+            .fallback = "off",
+            .help = "A process that has launched nothing for this long empties its framework's "
+                    "cache and lets go of its reserve, until it resumes.",
+        },
     [SETTING_JOB] =
         {
             .name = "JOB",
@@ -178,6 +205,9 @@ void settings_add_value(struct text *text, const struct settings *settings, enum
     const void *value = (const char *)settings + setting->offset;
     if (setting->type == SETTING_TYPE_SIZE)
         text_add(text, size_spell(*(const struct size *)value).text);
+    else if (setting->type == SETTING_TYPE_DURATION)
+        text_add(text,
+                 *(const uint64_t *)value ? duration_spell(*(const uint64_t *)value).text : "");
     else if (setting->choices[0].word)
         text_add(text, word_for(setting, *(const int *)value));
     else

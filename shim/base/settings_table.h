@@ -5,11 +5,12 @@
 #include "shim/base/text.h"
 
 enum setting_type {
-    SETTING_TYPE_SIZE,   /* struct size */
-    SETTING_TYPE_CHOICE, /* an int or an enum */
-    SETTING_TYPE_SWITCH, /* a choice of 0 or 1, so its option takes no value */
-    SETTING_TYPE_NAME,   /* char[SETTINGS_JOB_MAX] */
-    SETTING_TYPE_PATH,   /* char[SETTINGS_PATH_MAX]; a leading ~/ is the home directory */
+    SETTING_TYPE_SIZE,     /* struct size */
+    SETTING_TYPE_DURATION, /* uint64_t milliseconds; 0 is unset */
+    SETTING_TYPE_CHOICE,   /* an int or an enum */
+    SETTING_TYPE_SWITCH,   /* a choice of 0 or 1, so its option takes no value */
+    SETTING_TYPE_NAME,     /* char[SETTINGS_JOB_MAX] */
+    SETTING_TYPE_PATH,     /* char[SETTINGS_PATH_MAX]; a leading ~/ is the home directory */
 };
 
 enum { SETTING_CHOICES_MAX = 5 };

@@ -1,56 +1,16 @@
 #include "shim/base/size.h"
 
+#include "shim/base/number.h"
 #include "shim/base/text.h"
 
 #include <inttypes.h>
 #include <string.h>
 
+_Static_assert(SIZE_WHOLE == NUMBER_ONE, "a share is a number's fraction");
+_Static_assert(SIZE_LARGEST <= NUMBER_LARGEST, "every size can be read");
+
 /* No card has this many MiB: whoever writes such a bare number means bytes. */
 #define BARE_LARGEST (4 * TiB / MiB)
-
-/* A decimal number without floating point, whose parsing would follow the job's locale. */
-struct number {
-    uint64_t whole;      /* stops growing once it is above SIZE_LARGEST */
-    uint64_t billionths; /* further digits are dropped */
-};
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
-/* Returns the end of the number, or NULL if there is none. */
-static const char *read_number(const char *at, struct number *number)
-{
-    *number = (struct number){0};
-    if (*at == '+')
-        at++;
-    if (!is_digit(at[0]) && !(at[0] == '.' && is_digit(at[1])))
-        return NULL;
-    for (; is_digit(*at); at++) {
-        if (number->whole <= SIZE_LARGEST)
-            number->whole = number->whole * 10 + (uint64_t)(*at - '0');
-    }
-    if (*at == '.') {
-        at++;
-        for (uint64_t place = SIZE_WHOLE / 10; is_digit(*at); at++, place /= 10)
-            number->billionths += place * (uint64_t)(*at - '0');
-    }
-    return at;
-}
-
-/* Word processors and web pages put a no-break space between a number and its unit. */
-static const char *skip_spaces(const char *at)
-{
-    static const char *const spaces[] = {" ", "\t", "\u00A0", "\u202F"};
-    for (size_t i = 0; i < sizeof spaces / sizeof *spaces;) {
-        size_t length = strlen(spaces[i]);
-        bool found = strncmp(at, spaces[i], length) == 0;
-        at += found ? length : 0;
-        i = found ? 0 : i + 1;
-    }
-    return at;
-}
 
 /* The bytes in a unit such as "G", "Gi", "GB" or "GiB"; 0 if it is none. */
 static uint64_t read_unit(const char *unit)
@@ -65,15 +25,9 @@ static uint64_t read_unit(const char *unit)
     return !*unit || text_is_word(unit, "b") ? KiB << (10 * (prefix - prefixes)) : 0;
 }
 
-/* `amount` times a fraction of at most one, rounded down, without overflow. */
-static uint64_t part_of(uint64_t amount, uint64_t billionths)
-{
-    return amount / SIZE_WHOLE * billionths + amount % SIZE_WHOLE * billionths / SIZE_WHOLE;
-}
-
 static const char *as_bytes(struct number number, uint64_t unit, struct size *size)
 {
-    uint64_t fraction = part_of(unit, number.billionths);
+    uint64_t fraction = number_part_of(unit, number.billionths);
     if (number.whole > (SIZE_LARGEST - fraction) / unit)
         return "it is too large";
     *size = size_of_bytes(number.whole * unit + fraction);
@@ -104,13 +58,13 @@ static const char *as_bare_number(struct number number, struct size *size)
 const char *size_parse(const char *string, struct size *size)
 {
     struct number number;
-    const char *rest = read_number(string, &number);
+    const char *rest = number_read(string, &number);
     if (!rest)
         return *string == '-' ? "a size cannot be negative" : "it is not a size";
     if (*rest == ',')
         return "a comma is ambiguous, so write 1.5G or 1500M";
 
-    rest = skip_spaces(rest);
+    rest = number_skip_spaces(rest);
     if (!*rest)
         return as_bare_number(number, size);
     if (strcmp(rest, "%") == 0)
@@ -126,7 +80,7 @@ uint64_t size_resolve(struct size size, uint64_t total, uint64_t fallback)
 {
     if (size.kind == SIZE_UNSET)
         return fallback;
-    return size.kind == SIZE_SHARE ? part_of(total, size.value) : size.value;
+    return size.kind == SIZE_SHARE ? number_part_of(total, size.value) : size.value;
 }
 
 /* Writes `value / scale`, where `scale` is a power of ten, without trailing zeros. */

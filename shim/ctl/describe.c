@@ -30,11 +30,10 @@ static void print_problem(void *context, enum setting_id id, const char *message
 
 static const char *type_name(const struct setting *setting)
 {
-    static const char *const names[] = {[SETTING_TYPE_SIZE] = "size",
-                                        [SETTING_TYPE_CHOICE] = "choice",
-                                        [SETTING_TYPE_SWITCH] = "switch",
-                                        [SETTING_TYPE_NAME] = "name",
-                                        [SETTING_TYPE_PATH] = "path"};
+    static const char *const names[] = {
+        [SETTING_TYPE_SIZE] = "size",     [SETTING_TYPE_DURATION] = "duration",
+        [SETTING_TYPE_CHOICE] = "choice", [SETTING_TYPE_SWITCH] = "switch",
+        [SETTING_TYPE_NAME] = "name",     [SETTING_TYPE_PATH] = "path"};
     return names[setting->type];
 }
 

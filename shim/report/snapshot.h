@@ -18,6 +18,8 @@
     X(LOANS, loans, "Times that the job was lent part of the reserve.")                \
     X(HANDLES, handles, "Library handles made.")                                       \
     X(RESCUED, rescued, "Calls that succeeded after the reserve was let go for them.") \
+    X(WAITS, waits, "Times that the process waited for others to free memory.")        \
+    X(WAITED_MS, waited_ms, "Milliseconds spent in those waits.")                      \
     X(FAILURES, failures, "Constructors, launches, loads and library allocations that failed.")
 
 enum counter {

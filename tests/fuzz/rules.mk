@@ -1,7 +1,7 @@
 FUZZ_CC ?= clang
 FUZZ_SECONDS ?= 20
 FUZZ_SOURCES := tests/fuzz/settings.c tests/unit/settings_properties.c \
-                $(addprefix shim/base/,settings_parse.c settings_table.c size.c spelling.c text.c)
+                $(addprefix shim/base/,settings_parse.c settings_table.c duration.c number.c size.c spelling.c text.c)
 
 $(BUILD)/fuzz/settings: $(FUZZ_SOURCES) $(wildcard shim/base/*.h)
 	@mkdir -p $@.corpus
