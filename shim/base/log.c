@@ -1,35 +1,18 @@
 #include "shim/base/log.h"
 
+#include "shim/base/standard_error.h"
 #include "shim/base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-static bool started_without_stderr;
-
-__attribute__((constructor)) static void note_stderr(void)
-{
-    int saved_errno = errno;
-    started_without_stderr = fcntl(STDERR_FILENO, F_GETFD) < 0;
-    errno = saved_errno;
-}
-
-/* Once stderr is closed, the next file that the job opens becomes descriptor 2, and that may be a
- * checkpoint. A stderr that was inherited or redirected by dup2() is never close-on-exec, while
- * the files of Python and of the driver always are. */
-static bool have_stderr(void)
-{
-    return !started_without_stderr && fcntl(STDERR_FILENO, F_GETFD) == 0;
-}
-
 /* Returns the error that stopped the write, or 0. */
 static int write_all(const char *bytes, size_t count)
 {
-    while (count > 0) {
+    while (count > 0 && standard_error_is_open()) {
         ssize_t written = write(STDERR_FILENO, bytes, count);
         if (written < 0 && errno == EINTR)
             continue;
@@ -91,8 +74,7 @@ void log_write(const char *format, ...)
 
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    if (have_stderr())
-        write_without_signals(buffer, message.length + ending.length);
+    write_without_signals(buffer, message.length + ending.length);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
 }

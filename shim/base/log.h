@@ -3,7 +3,7 @@
  * A message gets the prefix "cuheadroom: " and a final newline, and goes out in one write, so that
  * those of several threads and ranks do not mix. It may have several lines. Logging takes no lock,
  * allocates nothing, keeps errno, raises no signal and is no cancellation point; if stderr is
- * closed, broken or full, the message is lost and the job goes on.
+ * closed (standard_error.h), broken or full, the message is lost and the job goes on.
  *
  * The level comes from settings(), so log only on behalf of a CUDA call. Pass other people's text
  * through text_add_printable() first.

@@ -118,14 +118,38 @@ TEST(a_log_file_at_its_size_limit_does_not_kill_the_job)
     ck_assert_int_eq(lseek(STDERR_FILENO, 0, SEEK_END), 4);
 }
 
-TEST(a_file_that_took_the_place_of_a_closed_stderr_is_left_alone)
+TEST_LOOP(a_file_that_took_the_place_of_a_closed_stderr_is_left_alone, 2)
 {
     int checkpoint = fileno(tmpfile());
     close(STDERR_FILENO);
     log_write("lost");
-    ck_assert_int_eq(fcntl(checkpoint, F_DUPFD_CLOEXEC, STDERR_FILENO), STDERR_FILENO);
+    ck_assert_int_eq(fcntl(checkpoint, _i ? F_DUPFD : F_DUPFD_CLOEXEC, STDERR_FILENO),
+                     STDERR_FILENO);
     log_write("lost");
     ck_assert_int_eq(lseek(checkpoint, 0, SEEK_END), 0);
+}
+
+TEST(so_is_one_that_took_the_inode_of_a_deleted_log)
+{
+    FILE *log = tmpfile();
+    dup2(fileno(log), STDERR_FILENO);
+    fclose(log);
+    close(STDERR_FILENO);
+    ck_assert_int_eq(fileno(tmpfile()), STDERR_FILENO);
+    log_write("lost");
+    ck_assert_int_eq(lseek(STDERR_FILENO, 0, SEEK_END), 0);
+}
+
+TEST(so_is_a_pipe_whose_ends_became_stdout_and_stderr)
+{
+    int ends[2];
+    char byte;
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    ck_assert_int_eq(pipe2(ends, O_NONBLOCK), 0);
+    ck_assert_int_eq(ends[1], STDERR_FILENO);
+    log_write("lost");
+    ck_assert_int_eq(read(ends[0], &byte, 1), -1);
 }
 
 static void *log_while_cancelled(void *result)
