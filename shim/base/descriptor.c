@@ -99,16 +99,15 @@ static int adopt(struct descriptor *descriptor, int number)
     if (moved < 0)
         return EMFILE;
 
-    int error = fstat(moved, &descriptor->status) == 0 ? 0 : errno;
-    if (!error && !has_flags(moved, FILE_FLAGS))
-        error = EBADF;
-    if (!error)
-        descriptor->unchecked = moved;
-    else if (moved != number)
-        close(moved);
-    else
+    if (fstat(moved, &descriptor->status) != 0) {
+        int error = errno;
         close_if_it_has(moved, FILE_FLAGS);
-    return error;
+        return error;
+    }
+    if (!has_flags(moved, FILE_FLAGS))
+        return EBADF;
+    descriptor->unchecked = moved;
+    return 0;
 }
 
 int descriptor_open(struct descriptor *descriptor, int parent, const char *path, int flags,

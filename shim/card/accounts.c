@@ -1,7 +1,6 @@
 #include "shim/card/accounts.h"
 
 #include "shim/base/clock.h"
-#include "shim/base/fork.h"
 #include "shim/card/ordered.h"
 #include "shim/card/visit.h"
 #include "shim/share/job.h"
@@ -62,9 +61,7 @@ struct share *card_share(struct card *card)
                                     .total = card->total,
                                     .limit = card->limit};
         memcpy(terms.uuid, card->uuid.bytes, sizeof terms.uuid);
-        fork_defer();
         share_join(&card->share, &terms);
-        fork_allow();
     }
     return &card->share;
 }
@@ -129,12 +126,7 @@ bool card_is_roomy(const struct card *card, size_t bytes)
            minus(card->accounts.free, bytes) >= card->wanted + unseen && !others->let_go;
 }
 
-bool card_measure_here(struct card *card)
-{
-    return card_measure_for(card, SIZE_MAX);
-}
-
-bool card_measure_for(struct card *card, size_t bytes)
+static bool ask_driver(struct card *card)
 {
     size_t free;
     size_t total;
@@ -142,6 +134,18 @@ bool card_measure_for(struct card *card, size_t bytes)
         return false;
     card->accounts.free = free;
     card->accounts.ms = clock_ms();
+    return true;
+}
+
+bool card_measure_here(struct card *card)
+{
+    return card_measure_for(card, SIZE_MAX);
+}
+
+bool card_measure_for(struct card *card, size_t bytes)
+{
+    if (!ask_driver(card))
+        return false;
     if (!card_is_roomy(card, bytes))
         card->accounts.others = share_view(card_share(card));
     ordered_measure(card);
@@ -157,6 +161,18 @@ bool card_measure(struct card *card)
     bool measured = card_measure_here(card);
     visit_end(&visit);
     return measured;
+}
+
+void card_measure_alone(struct card *card)
+{
+    struct visit visit;
+    if (!visit_card(&visit, card, GATE_MEASURE))
+        return;
+    if (ask_driver(card)) {
+        ordered_measure(card);
+        card_recount(card);
+    }
+    visit_end(&visit);
 }
 
 void card_start(struct card *card)

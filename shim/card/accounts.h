@@ -33,6 +33,9 @@ bool card_measure_here(struct card *card);
 /* The same before a request. If the card is roomy, the other processes are not asked. */
 bool card_measure_for(struct card *card, size_t bytes);
 
+/* Like card_measure(), but the other processes count as they were last seen. */
+void card_measure_alone(struct card *card);
+
 /* Whether the job could take `bytes` more and leave so much that nothing would depend on what the
  * other processes are doing. */
 bool card_is_roomy(const struct card *card, size_t bytes);

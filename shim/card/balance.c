@@ -47,17 +47,28 @@ static size_t wanted(const struct card *card)
     return card_has_reserve(card) ? hold_wanted(&epoch->hold, &epoch->budget, clock_ms()) : 0;
 }
 
-bool card_is_unbalanced(struct card *card)
+static bool lacks_reserve(const struct card *card)
 {
     /* What is owed on a crowded card grows back when a neighbour leaves. */
     struct budget whole = card->epoch.budget;
     whole.owed = whole.size = card->wanted;
-    size_t held = card->reserve.held;
+    return card_has_reserve(card) &&
+           card->reserve.held < whole_grains(hold_wanted(&card->epoch.hold, &whole, clock_ms()));
+}
+
+bool card_watch(struct card *card)
+{
     if (card->bell.stance != STANCE_EMPTY)
         card_may_keep(card); /* it may have ceased to be starting */
-    return card_has_reserve(card) &&
-           (held < whole_grains(hold_wanted(&card->epoch.hold, &whole, clock_ms())) ||
-            share_hold(card_share(card), wanted(card)) < held);
+    size_t want = wanted(card);
+    return share_watch(card_share(card), want, lacks_reserve(card)) ||
+           (card_has_reserve(card) && card->reserve.held > want);
+}
+
+bool card_is_unbalanced(struct card *card)
+{
+    return lacks_reserve(card) || (card_has_reserve(card) &&
+                                   share_hold(card_share(card), wanted(card)) < card->reserve.held);
 }
 
 /* The job can take its idle blocks back unmeasured, so they are not room that the driver has. */

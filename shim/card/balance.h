@@ -19,5 +19,9 @@ bool card_stays_balanced(struct card *card, size_t taken, size_t freed);
 /* Whether this is a card on which the reserve is really allocated. Needs the card locked. */
 bool card_has_reserve(const struct card *card);
 
-/* Whether a neighbour's leaving or coming could change what is held. Needs the card locked. */
+/* For each round of the background thread: whether it is time to look at the neighbours. However
+ * many they are, this and the looks that it allows cost the same. Needs the card locked. */
+bool card_watch(struct card *card);
+
+/* Such a look: whether one's leaving or coming could change what is held. Needs the card locked. */
 bool card_is_unbalanced(struct card *card);

@@ -2,10 +2,10 @@
 
 #include "shim/base/text.h"
 #include "shim/share/ledger.h"
+#include "shim/share/private.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -92,12 +92,12 @@ static int list_card(struct listing *listing, int directory, const char *name)
     listing->uuid = uuid_in(name);
     if (!listing->uuid)
         return 0;
-    int fd = -1;
-    int error = ledger_open_private(directory, name, O_RDONLY, S_IFREG, listing->uid, &fd);
+    struct ledger_use use = {.pid_space = ledger_pid_space()};
+    int error = private_open(&use.file, directory, name, S_IFREG, listing->uid);
     if (error)
         return error;
-    error = ledger_read(fd, print_process, listing);
-    close(fd);
+    error = ledger_read(&use, print_process, listing);
+    ledger_close(&use);
     return error;
 }
 
@@ -120,15 +120,15 @@ static void list_user(struct listing *listing, int state, const char *name, uid_
 {
     listing->uid = uid;
     listing->users_processes = 0;
-    int fd = -1;
-    int error = ledger_open_private(state, name, O_RDONLY, S_IFDIR, uid, &fd);
+    struct descriptor opened;
+    int error = private_open(&opened, state, name, S_IFDIR, uid);
     if (!error) {
-        DIR *directory = fdopendir(fd);
+        DIR *directory = fdopendir(descriptor_number(&opened));
         error = directory ? list_cards(listing, directory) : errno;
         if (directory)
             closedir(directory);
         else
-            close(fd);
+            descriptor_close(&opened);
     }
     if (error && error != ENOENT && listing->problem_count < MOST_PROBLEMS)
         listing->problems[listing->problem_count++] = (struct problem){uid, error};

@@ -1,6 +1,7 @@
 #include "shim/requests/background.h"
 
 #include "shim/base/clock.h"
+#include "shim/card/accounts.h"
 #include "shim/card/balance.h"
 #include "shim/card/drain.h"
 #include "shim/card/history.h"
@@ -39,12 +40,15 @@ static void check_up(struct card *card)
 {
     card_lock(card);
     bool due = card->epoch.started && gate_allows(card, GATE_WAIT);
-    bool must_measure = due && (card_is_unbalanced(card) || report_wanted() ||
-                                (card->limit && ordered_can_yield(card)));
-    if (due && !must_measure)
+    bool keeps_figures = report_wanted() || (card->limit && ordered_can_yield(card));
+    bool rebalances = due && card_watch(card) && (keeps_figures || card_is_unbalanced(card));
+    if (due && !rebalances) {
+        if (keeps_figures)
+            card_measure_alone(card);
         card_publish(card);
+    }
     card_unlock(card);
-    if (must_measure)
+    if (rebalances)
         card_rebalance(card, KEEP_AS_IS);
 }
 

@@ -5,12 +5,11 @@
 #include "shim/base/guard.h"
 #include "shim/base/size.h"
 #include "shim/base/text.h"
+#include "shim/share/private.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,49 +44,54 @@ void bell_init(struct bell *bell, const char *state, const unsigned char *uuid)
 
 /* ---- The file ---- */
 
-/* Under another name first, so that nobody ever finds it with the mode that the umask gave it. */
+enum { BELL_MODE = S_IRUSR | S_IRGRP | S_IROTH, BELL_SIZE = sizeof(uint32_t) };
+
+/* Enough to remove something and make the file, while others are doing the same. */
+enum { REPAIRS = 4 };
+
+/* Under another name first, so that no other user finds it with the mode that the umask gave it. A
+ * user has one such name, so the draft of a process that was killed here is removed by the next. */
 static void create(const struct bell *bell)
 {
-    /* Growing a file past `ulimit -f` would kill the job with SIGXFSZ. */
-    struct rlimit size;
-    if (getrlimit(RLIMIT_FSIZE, &size) == 0 && size.rlim_cur < sizeof(uint32_t))
-        return;
     struct text draft = TEXT_ON_STACK(PATH_MAX);
-    text_format(&draft, "%s.%llx", bell->path, (long long)bell->id);
-    int fd = open(draft.data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
-    if (fd < 0)
+    text_format(&draft, "%s.draft-%u", bell->path, geteuid());
+    unlink(draft.data);
+    struct descriptor file;
+    if (descriptor_open(&file, AT_FDCWD, draft.data, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR) != 0)
         return;
-    if (ftruncate(fd, sizeof(uint32_t)) == 0 && fchmod(fd, S_IRUSR | S_IRGRP | S_IROTH) == 0)
+    if (ftruncate(descriptor_number(&file), BELL_SIZE) == 0 &&
+        fchmod(descriptor_number(&file), BELL_MODE) == 0)
         (void)!link(draft.data, bell->path);
     unlink(draft.data);
-    close(fd);
+    descriptor_close(&file);
 }
 
-/* O_NONBLOCK, since a FIFO or a lease would otherwise make this wait. */
-static int open_existing(const struct bell *bell)
+static int open_existing(const struct bell *bell, struct descriptor *file)
 {
-    int fd = open(bell->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)))
-        return fd;
-    close(fd);
-    errno = EINVAL;
-    return -1;
+    int error = descriptor_open(file, AT_FDCWD, bell->path, O_RDONLY, 0);
+    if (error || S_ISREG(file->status.st_mode))
+        return error;
+    descriptor_close(file);
+    return EINVAL;
 }
 
-enum { ABSENT = -1, OBSTRUCTED = -2 };
-
-static int open_or_create(const struct bell *bell)
+/* Takes one step towards a sound file, if what has the name is this user's or nothing has. */
+static bool repair(const struct bell *bell)
 {
-    int fd = open_existing(bell);
-    if (fd >= 0 || errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-        return fd;
     struct stat status;
-    if (errno != ENOENT && lstat(bell->path, &status) == 0 &&
-        (status.st_uid != geteuid() || remove(bell->path) != 0))
-        return OBSTRUCTED;
-    create(bell);
-    return open_existing(bell);
+    bool may_create = private_may_reach(BELL_SIZE);
+    if (lstat(bell->path, &status) != 0) {
+        may_create &= errno == ENOENT;
+        if (may_create)
+            create(bell);
+        return may_create;
+    }
+    if (status.st_uid != geteuid())
+        return false;
+    /* A file with a second name may be any of the user's, linked here by a stranger. */
+    if (S_ISREG(status.st_mode) && status.st_size >= BELL_SIZE && status.st_nlink == 1)
+        return chmod(bell->path, BELL_MODE) == 0;
+    return may_create && private_clear(AT_FDCWD, bell->path, &status);
 }
 
 /* Only the kernel reads the futex's word, so a truncated file raises no SIGBUS. The mapping stays
@@ -96,32 +100,49 @@ static int open_or_create(const struct bell *bell)
  */
 static void map_word(struct bell *bell)
 {
-    struct stat status;
-    int fd = open_existing(bell);
-    if (fd < 0)
+    struct descriptor file;
+    int number = open_existing(bell, &file) == 0 ? descriptor_number(&file) : -1;
+    if (number < 0)
         return;
     int flags = MAP_SHARED | (bell->word ? MAP_FIXED : 0);
-    void *word = mmap(bell->word, sizeof(uint32_t), PROT_READ, flags, fd, 0);
+    void *word = mmap(bell->word, BELL_SIZE, PROT_READ, flags, number, 0);
     bell->word = word == MAP_FAILED ? NULL : word;
-    bell->inode = bell->word && fstat(fd, &status) == 0 ? status.st_ino : 0;
-    close(fd);
+    bell->inode = bell->word ? file.status.st_ino : 0;
+    descriptor_close(&file);
 }
 
-static int open_bell(struct bell *bell)
+static bool is_sound(const struct stat *status)
 {
+    return (status->st_mode & ACCESSPERMS) == BELL_MODE && status->st_size >= BELL_SIZE;
+}
+
+enum opening { OPENED, ABSENT, OBSTRUCTED };
+
+static enum opening open_bell(struct bell *bell, struct descriptor *file)
+{
+    int error = open_existing(bell, file);
+    for (int repairs = 0; repairs < REPAIRS; repairs++) {
+        if ((error ? descriptor_error_passes(error) : is_sound(&file->status)) || !repair(bell))
+            break;
+        descriptor_close(file);
+        error = open_existing(bell, file);
+    }
     struct stat status;
-    int fd = open_or_create(bell);
-    if (fd >= 0 && fstat(fd, &status) == 0 && status.st_ino != bell->inode)
+    if (error)
+        return descriptor_error_passes(error) || lstat(bell->path, &status) != 0 ? ABSENT
+                                                                                 : OBSTRUCTED;
+    if (file->status.st_ino != bell->inode)
         map_word(bell);
-    return fd;
+    return OPENED;
 }
 
 /* Moves the pin to this process's byte of a range. False if a stranger's lock is in the way. */
-static bool lock_own_byte(const struct bell *bell, int fd, off_t range, struct pin *pin)
+static bool lock_own_byte(const struct bell *bell, const struct descriptor *file, off_t range,
+                          struct pin *pin)
 {
     struct pin new = {0};
-    int error = lock_range(fd, F_RDLCK, range + bell->id, 1);
-    if (error || pin_take(&new, fd) != 0)
+    int error = lock_range(file, F_RDLCK, range + bell->id, 1);
+    if (error || pin_take(&new, file, BELL_SIZE) != 0)
         pin_drop(&new);
     pin_drop(pin);
     *pin = new;
@@ -129,55 +150,56 @@ static bool lock_own_byte(const struct bell *bell, int fd, off_t range, struct p
 }
 
 /* The id of a process in that range, from `first` up to but not including `end`; or -1. */
-static off_t find_between(int fd, off_t range, off_t first, off_t end)
+static off_t find_between(const struct descriptor *file, off_t range, off_t first, off_t end)
 {
-    off_t found = first < end ? lock_find(fd, F_WRLCK, range + first, end - first) : -1;
+    off_t found = first < end ? lock_find(file, F_WRLCK, range + first, end - first) : -1;
     return found < 0 ? -1 : found > range + first ? found - range : first;
 }
 
 /* The same for any id but two. */
-static off_t find_except(int fd, off_t range, off_t one, off_t other)
+static off_t find_except(const struct descriptor *file, off_t range, off_t one, off_t other)
 {
     const off_t bounds[] = {-1, (off_t)min(one, other), (off_t)max(one, other), IDS};
     off_t found = -1;
     for (int i = 0; i < 3 && found < 0; i++)
-        found = find_between(fd, range, bounds[i] + 1, bounds[i + 1]);
+        found = find_between(file, range, bounds[i] + 1, bounds[i + 1]);
     return found;
 }
 
-static off_t find_other(const struct bell *bell, int fd, off_t range)
+static off_t find_other(const struct bell *bell, const struct descriptor *file, off_t range)
 {
-    return find_except(fd, range, bell->id, bell->id);
+    return find_except(file, range, bell->id, bell->id);
 }
 
 /* ---- Holding ---- */
 
-static bool is_asked(const struct bell *bell, int fd, enum stance stance)
+static bool is_asked(const struct bell *bell, const struct descriptor *file, enum stance stance)
 {
-    if (find_other(bell, fd, ASKERS(REACH_ALL)) >= 0)
+    if (find_other(bell, file, ASKERS(REACH_ALL)) >= 0)
         return true;
-    off_t asker = find_other(bell, fd, ASKERS(REACH_ALL_BUT_ONE));
+    off_t asker = find_other(bell, file, ASKERS(REACH_ALL_BUT_ONE));
     /* The one with the lowest id keeps its reserve. The asker does not count, as it keeps none. */
     if (stance == STANCE_STARTING)
         return asker >= 0 &&
-               (find_between(fd, HOLDERS(stance), 0, (off_t)min(asker, bell->id)) >= 0 ||
-                find_between(fd, HOLDERS(stance), asker + 1, bell->id) >= 0);
-    return asker >= 0 || find_other(bell, fd, ASKERS(REACH_SETTLED)) >= 0;
+               (find_between(file, HOLDERS(stance), 0, (off_t)min(asker, bell->id)) >= 0 ||
+                find_between(file, HOLDERS(stance), asker + 1, bell->id) >= 0);
+    return asker >= 0 || find_other(bell, file, ASKERS(REACH_SETTLED)) >= 0;
 }
 
 bool bell_stand(struct bell *bell, enum stance stance)
 {
     struct guard guard = guard_enter();
     fork_defer();
-    int fd = open_bell(bell);
+    struct descriptor file;
+    enum opening opening = open_bell(bell, &file);
     /* What nobody could ask for is not held. */
-    bool asked = fd == OBSTRUCTED;
-    if (fd >= 0) {
-        if (stance != bell->stance || !pin_holds(&bell->holding, fd))
-            asked = !lock_own_byte(bell, fd, HOLDERS(stance), &bell->holding);
-        bell->stance = bell->holding.page && bell->word ? stance : STANCE_EMPTY;
-        asked |= is_asked(bell, fd, stance);
-        close(fd);
+    bool asked = opening == OBSTRUCTED;
+    if (opening == OPENED) {
+        if (stance != bell->stance || !pin_holds(&bell->holding, &file.status))
+            asked = !lock_own_byte(bell, &file, HOLDERS(stance), &bell->holding);
+        bell->stance = bell->holding.start && bell->word ? stance : STANCE_EMPTY;
+        asked |= is_asked(bell, &file, stance);
+        descriptor_close(&file);
     }
     fork_allow();
     guard_leave(guard);
@@ -209,11 +231,11 @@ void bell_begin_asking(struct bell *bell, enum reach reach)
     asking->count++;
     struct guard guard = guard_enter();
     fork_defer();
-    int fd = open_bell(bell);
-    if (fd >= 0) {
-        if (!pin_holds(&asking->pin, fd))
-            lock_own_byte(bell, fd, ASKERS(reach), &asking->pin);
-        close(fd);
+    struct descriptor file;
+    if (open_bell(bell, &file) == OPENED) {
+        if (!pin_holds(&asking->pin, &file.status))
+            lock_own_byte(bell, &file, ASKERS(reach), &asking->pin);
+        descriptor_close(&file);
     }
     fork_allow();
     guard_leave(guard);
@@ -227,23 +249,22 @@ void bell_end_asking(struct bell *bell, enum reach reach)
     guard_leave(guard);
 }
 
-static bool has_holders(const struct bell *bell, int fd, enum reach reach)
+static bool has_holders(const struct bell *bell, const struct descriptor *file, enum reach reach)
 {
-    if (find_other(bell, fd, HOLDERS(STANCE_SETTLED)) >= 0)
+    if (find_other(bell, file, HOLDERS(STANCE_SETTLED)) >= 0)
         return true;
-    off_t starter = reach == REACH_SETTLED ? -1 : find_other(bell, fd, HOLDERS(STANCE_STARTING));
+    off_t starter = reach == REACH_SETTLED ? -1 : find_other(bell, file, HOLDERS(STANCE_STARTING));
     if (starter >= 0 && reach == REACH_ALL_BUT_ONE)
-        starter = find_except(fd, HOLDERS(STANCE_STARTING), bell->id, starter);
+        starter = find_except(file, HOLDERS(STANCE_STARTING), bell->id, starter);
     return starter >= 0;
 }
 
 bool bell_ring(const struct bell *bell, enum reach reach)
 {
     struct guard guard = guard_enter();
-    int fd = open_existing(bell);
-    bool ring = fd >= 0 && has_holders(bell, fd, reach);
-    if (fd >= 0)
-        close(fd);
+    struct descriptor file;
+    bool ring = open_existing(bell, &file) == 0 && has_holders(bell, &file, reach);
+    descriptor_close(&file);
     if (ring)
         syscall(SYS_futex, bell->word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
     guard_leave(guard);

@@ -1,12 +1,13 @@
 #include "shim/share/ledger.h"
 
+#include "shim/base/fork.h"
+#include "shim/share/private.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* The length of a slot's lock says how far its owner has got. */
@@ -15,19 +16,25 @@ enum { LOCK_OWNED = 1, LOCK_COUNTED = 2 };
 /* Both copies are torn only if a read races a write, which does not happen this often in a row. */
 enum { READ_ATTEMPTS = 16 };
 
+struct path {
+    char text[PATH_MAX + sizeof "/" RECORD_DIRECTORY_PREFIX "4294967295/" + NAME_MAX];
+};
+
+static const char *path_of(struct path *path, const struct ledger *ledger, const char *name)
+{
+    (void)snprintf(path->text, sizeof path->text, "%s/" RECORD_DIRECTORY_PREFIX "%u%s%s",
+                   ledger->state, geteuid(), *name ? "/" : "", name);
+    return path->text;
+}
+
 static off_t slot_offset(unsigned slot)
 {
     return (off_t)slot * (off_t)sizeof(struct record_slot);
 }
 
-static bool is_locked(int fd, off_t start, off_t length)
-{
-    return lock_find(fd, F_RDLCK, start, length) >= 0;
-}
-
 void ledger_init(struct ledger *ledger, const char *state, const unsigned char *uuid)
 {
-    *ledger = (struct ledger){.name = RECORD_FILE_PREFIX};
+    *ledger = (struct ledger){.name = RECORD_FILE_PREFIX, .slot = RECORD_SLOTS};
     if (!state || !*state)
         state = RECORD_DEFAULT_STATE;
     if (!realpath(state, ledger->state))
@@ -36,139 +43,211 @@ void ledger_init(struct ledger *ledger, const char *state, const unsigned char *
         (void)snprintf(ledger->name + strlen(RECORD_FILE_PREFIX) + 2 * i, 3, "%02x", uuid[i]);
 }
 
-int ledger_open_private(int parent, const char *name, int flags, mode_t type, uid_t owner, int *fd)
+uint64_t ledger_pid_space(void)
 {
-    /* O_NONBLOCK, since a FIFO or a lease would otherwise make this wait. */
-    flags |= O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (type == S_IFDIR ? O_DIRECTORY : 0);
-    *fd = openat(parent, name, flags, S_IRUSR | S_IWUSR);
-    if (*fd < 0)
-        return errno;
     struct stat status;
-    if (fstat(*fd, &status) == 0 && (status.st_mode & S_IFMT) == type && status.st_uid == owner &&
-        !(status.st_mode & (S_IRWXG | S_IRWXO)))
-        return 0;
-    close(*fd);
-    *fd = -1;
-    return EPERM;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
 }
 
-static int open_directory(const struct ledger *ledger, uid_t user, int *fd)
-{
-    char path[sizeof ledger->state + sizeof "/" RECORD_DIRECTORY_PREFIX "4294967295"];
-    (void)snprintf(path, sizeof path, "%s/" RECORD_DIRECTORY_PREFIX "%u", ledger->state, user);
-    int error = ledger_open_private(AT_FDCWD, path, O_RDONLY, S_IFDIR, user, fd);
-    if (error != ENOENT)
-        return error;
-    if (mkdir(path, S_IRWXU) != 0 && errno != EEXIST)
-        return errno;
-    return ledger_open_private(AT_FDCWD, path, O_RDONLY, S_IFDIR, user, fd);
-}
+/* ---- Owning a slot ---- */
 
-static int open_file(const struct ledger *ledger, int *fd)
-{
-    uid_t user = geteuid();
-    int directory = -1;
-    int error = open_directory(ledger, user, &directory);
-    if (error)
-        return error;
-    error = ledger_open_private(directory, ledger->name, O_RDWR | O_CREAT, S_IFREG, user, fd);
-    close(directory);
-    return error;
-}
-
-static int lock_free_slot(int fd, unsigned *slot)
+static int lock_free_slot(const struct descriptor *file, unsigned *slot)
 {
     for (*slot = 0; *slot < RECORD_SLOTS; ++*slot) {
-        int error = lock_range(fd, F_WRLCK, slot_offset(*slot), LOCK_OWNED);
+        int error = lock_range(file, F_WRLCK, slot_offset(*slot), LOCK_OWNED);
         if (error != EAGAIN && error != EACCES)
             return error;
     }
     return EUSERS;
 }
 
-/* The slot counts only once it holds `record`, or a dead owner's figures would come back. */
-static int take_slot(struct ledger *ledger, int fd, const struct record *record)
+static int provide_file(const struct ledger *ledger, struct descriptor *file)
 {
-    int error = lock_free_slot(fd, &ledger->slot);
-    if (!error)
-        error = ledger_write(ledger, fd, record);
-    if (!error)
-        error = lock_range(fd, F_WRLCK, slot_offset(ledger->slot), LOCK_COUNTED);
-    return error ? error : pin_take(&ledger->pin, fd);
+    struct path path;
+    return private_provide(file, path_of(&path, ledger, ""), ledger->name);
 }
 
-int ledger_open(struct ledger *ledger, const struct record *record, int *fd)
+/* The slot counts only once it holds `record`, or a dead owner's figures would come back. */
+static int take_slot(struct ledger *ledger, const struct record *record)
 {
-    int error = open_file(ledger, fd);
-    if (error || pin_holds(&ledger->pin, *fd))
-        return error;
-
+    fork_defer();
     ledger_leave(ledger);
-    error = take_slot(ledger, *fd, record);
-    if (error) {
+    struct ledger_use use = {0};
+    int error = provide_file(ledger, &use.file);
+    if (!error)
+        error = lock_free_slot(&use.file, &ledger->slot);
+    if (!error)
+        error = ledger_write(ledger, &use, record);
+    if (!error)
+        error = lock_range(&use.file, F_WRLCK, slot_offset(ledger->slot), LOCK_COUNTED);
+    if (!error)
+        error = pin_take(&ledger->pin, &use.file, (size_t)slot_offset(RECORD_SLOTS));
+    if (error)
         ledger_leave(ledger);
-        close(*fd);
-        *fd = -1;
-    }
+    ledger_close(&use);
+    fork_allow();
     return error;
 }
 
-int ledger_write(const struct ledger *ledger, int fd, const struct record *record)
+static int find_file(const struct ledger *ledger, struct stat *status)
 {
-    /* Writing past `ulimit -f` would kill the job with SIGXFSZ. */
-    struct rlimit size;
-    if (getrlimit(RLIMIT_FSIZE, &size) == 0 &&
-        size.rlim_cur < (rlim_t)slot_offset(ledger->slot + 1))
-        return EFBIG;
+    struct path path;
+    return lstat(path_of(&path, ledger, ledger->name), status) == 0 ? 0 : errno;
+}
 
-    struct record_slot slot;
-    record_pack(record, &slot);
-    ssize_t written = pwrite(fd, &slot, sizeof slot, slot_offset(ledger->slot));
-    if (written != sizeof slot)
-        return written < 0 ? errno : ENOSPC;
-    /* The kernel copies with plain stores, which our next read could otherwise overtake. */
-    __sync_synchronize();
-    return 0;
+bool ledger_glance(const struct ledger *ledger, struct stat *status)
+{
+    return find_file(ledger, status) == 0 && pin_holds(&ledger->pin, status);
+}
+
+/* The pinned file was private when it was pinned, so it needs no checks. ESTALE means that there is
+ * none, or that another has its name. */
+static int open_pinned(const struct ledger *ledger, struct ledger_use *use)
+{
+    if (!ledger->pin.start)
+        return ESTALE;
+    struct path path;
+    int error =
+        descriptor_open(&use->file, AT_FDCWD, path_of(&path, ledger, ledger->name), O_RDWR, 0);
+    if (descriptor_error_passes(error))
+        error = find_file(ledger, &use->file.status);
+    if (!error && pin_holds(&ledger->pin, &use->file.status)) {
+        use->pin = &ledger->pin;
+        return 0;
+    }
+    ledger_close(use);
+    return descriptor_error_passes(error) ? error : ESTALE;
+}
+
+/* A process that the others cannot see can still keep out of what they have. */
+static void open_without_slot(const struct ledger *ledger, struct ledger_use *use)
+{
+    int error = provide_file(ledger, &use->file);
+    use->is_empty = descriptor_error_passes(error) ? find_file(ledger, &use->file.status) == ENOENT
+                                                   : error != 0;
+}
+
+int ledger_open(struct ledger *ledger, const struct record *record, struct ledger_use *use)
+{
+    *use = (struct ledger_use){.pid_space = record->pid_space};
+    int error = open_pinned(ledger, use);
+    if (error != ESTALE)
+        return error;
+    error = take_slot(ledger, record);
+    if (error) {
+        open_without_slot(ledger, use);
+        return error;
+    }
+    error = open_pinned(ledger, use);
+    return error == ESTALE ? EAGAIN : error;
+}
+
+void ledger_close(struct ledger_use *use)
+{
+    descriptor_close(&use->file);
 }
 
 void ledger_forget(struct ledger *ledger)
 {
     pin_forget(&ledger->pin);
+    ledger->slot = RECORD_SLOTS;
 }
 
 void ledger_leave(struct ledger *ledger)
 {
     pin_drop(&ledger->pin);
+    ledger->slot = RECORD_SLOTS;
 }
 
-static bool read_record(int fd, unsigned slot, struct record *record)
+/* ---- Writing and reading ---- */
+
+static int write_slot(const struct descriptor *file, unsigned slot, const struct record_slot *bytes)
 {
+    if (!private_may_reach(slot_offset(slot + 1)))
+        return EFBIG;
+    ssize_t written = pwrite(descriptor_number(file), bytes, sizeof *bytes, slot_offset(slot));
+    return written == sizeof *bytes ? 0 : written < 0 ? errno : ENOSPC;
+}
+
+int ledger_write(const struct ledger *ledger, const struct ledger_use *use,
+                 const struct record *record)
+{
+    struct record_slot bytes;
+    record_pack(record, &bytes);
+    int error = write_slot(&use->file, ledger->slot, &bytes);
+    /* A mapping cannot make a truncated file longer. */
+    if (error && use->pin && use->file.status.st_size >= slot_offset(ledger->slot + 1) &&
+        pin_write(use->pin, &bytes, sizeof bytes, slot_offset(ledger->slot)) == 0)
+        error = 0;
+    /* The kernel copies with plain stores, which our next read could otherwise overtake. */
+    __sync_synchronize();
+    return error;
+}
+
+/* ENODATA means that the file ends before the slot does. */
+static int read_slot(const struct ledger_use *use, unsigned slot, struct record_slot *bytes)
+{
+    ssize_t count = pread(descriptor_number(&use->file), bytes, sizeof *bytes, slot_offset(slot));
+    if (count >= 0)
+        return count == sizeof *bytes ? 0 : ENODATA;
+    return use->pin ? pin_read(use->pin, bytes, sizeof *bytes, slot_offset(slot)) : errno;
+}
+
+static int read_record(const struct ledger_use *use, unsigned slot, struct record *record)
+{
+    static const struct record_slot unwritten;
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         struct record_slot bytes;
-        if (pread(fd, &bytes, sizeof bytes, slot_offset(slot)) == sizeof bytes &&
-            record_unpack(&bytes, record))
-            return true;
+        int error = read_slot(use, slot, &bytes);
+        if (error || record_unpack(&bytes, record))
+            return error;
+        if (memcmp(&bytes, &unwritten, sizeof bytes) == 0)
+            break;
     }
-    return false;
+    return EBADMSG;
 }
 
-int ledger_read(int fd, void (*visit)(unsigned slot, const struct record *record, void *context),
+bool ledger_is_intact(const struct ledger *ledger, const struct ledger_use *use)
+{
+    struct record record;
+    return use->pin && read_record(use, ledger->slot, &record) == 0;
+}
+
+/* Its lock may live on in a child that was made past glibc's fork(), by the raw system call. */
+static bool has_ended(const struct record *record, uint64_t pid_space)
+{
+    return pid_space && record->pid_space == pid_space && record->pid <= INT_MAX &&
+           getpgid((pid_t)record->pid) < 0 && errno == ESRCH;
+}
+
+int ledger_read(const struct ledger_use *use,
+                void (*visit)(unsigned slot, const struct record *record, void *context),
                 void *context)
 {
-    int error = 0;
-    for (unsigned slot = 0; slot < RECORD_SLOTS; slot++) {
-        if (!is_locked(fd, slot_offset(slot) + LOCK_OWNED, LOCK_COUNTED - LOCK_OWNED)) {
-            if (is_locked(fd, slot_offset(slot + 1), 0))
-                continue;
-            break;
+    int damage = 0;
+    for (unsigned slot = 0; slot < RECORD_SLOTS && !use->is_empty; slot++) {
+        off_t lock = lock_find(&use->file, F_RDLCK, slot_offset(slot) + LOCK_OWNED,
+                               LOCK_COUNTED - LOCK_OWNED);
+        if (lock == LOCK_NONE) {
+            if (lock_find(&use->file, F_RDLCK, slot_offset(slot + 1), 0) == LOCK_NONE)
+                break;
+            continue;
         }
         struct record record;
-        if (read_record(fd, slot, &record))
-            visit(slot, &record, context);
-        else
-            error = EBADMSG;
+        int error = read_record(use, slot, &record);
+        if (!error) {
+            if (!has_ended(&record, use->pid_space))
+                visit(slot, &record, context);
+        } else if (error != EBADMSG && error != ENODATA) {
+            return error;
+        } else if (lock != LOCK_UNKNOWN) {
+            damage = EBADMSG;
+        } else if (error == ENODATA) {
+            /* Short of where the file ended, it is memory for the page that was lacking. */
+            return slot_offset(slot + 1) > use->file.status.st_size ? damage : ENOMEM;
+        }
     }
-    return error;
+    return damage;
 }
 
 const char *ledger_strerror(int error)

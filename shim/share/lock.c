@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -16,64 +17,72 @@
 /* overlayfs maps the file beneath, so a mapping does not keep our description open. */
 #define OVERLAYFS_MAGIC 0x794c7630
 
-int lock_range(int fd, short type, off_t start, off_t length)
+int lock_range(const struct descriptor *file, short type, off_t start, off_t length)
 {
     struct flock range = {.l_type = type, .l_start = start, .l_len = length};
-    return fcntl(fd, F_OFD_SETLK, &range) == 0 ? 0 : errno;
+    return fcntl(descriptor_number(file), F_OFD_SETLK, &range) == 0 ? 0 : errno;
 }
 
-off_t lock_find(int fd, short type, off_t start, off_t length)
+off_t lock_find(const struct descriptor *file, short type, off_t start, off_t length)
 {
     struct flock range = {.l_type = type, .l_start = start, .l_len = length};
-    return fcntl(fd, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK ? range.l_start : -1;
+    if (fcntl(descriptor_number(file), F_OFD_GETLK, &range) != 0)
+        return LOCK_UNKNOWN;
+    return range.l_type == F_UNLCK ? LOCK_NONE : range.l_start;
 }
 
-int pin_take(struct pin *pin, int fd)
+int pin_take(struct pin *pin, const struct descriptor *file, size_t length)
 {
-    struct stat status;
     struct statfs system;
-    if (fstat(fd, &status) != 0 || fstatfs(fd, &system) != 0)
+    if (fstatfs(descriptor_number(file), &system) != 0)
         return errno;
-    void *page = mmap(NULL, 1, PROT_NONE, MAP_SHARED, fd, 0);
-    if (page == MAP_FAILED)
+    void *start = mmap(NULL, length, PROT_NONE, MAP_SHARED, descriptor_number(file), 0);
+    if (start == MAP_FAILED)
         return errno;
-    *pin = (struct pin){page, -1, status.st_dev, status.st_ino};
-    if (madvise(page, 1, MADV_DONTFORK) != 0)
+    *pin = (struct pin){start, length, {.status = file->status}};
+    if (madvise(start, length, MADV_DONTFORK) != 0)
         return errno;
-    if (system.f_type != OVERLAYFS_MAGIC)
-        return 0;
-    pin->fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    return pin->fd < 0 ? errno : 0;
+    return system.f_type == OVERLAYFS_MAGIC ? descriptor_copy(&pin->file, file) : 0;
 }
 
-static bool is_pinned_file(const struct pin *pin, int fd)
+bool pin_holds(const struct pin *pin, const struct stat *status)
 {
-    struct stat status;
-    return fstat(fd, &status) == 0 && status.st_dev == pin->device && status.st_ino == pin->inode;
+    return pin->start && is_same_file(status, &pin->file.status) &&
+           (!pin->file.unchecked || descriptor_number(&pin->file) >= 0);
 }
 
-bool pin_holds(struct pin *pin, int fd)
+/* The kernel copies, and reports as an error what would have been a signal. The pages are open only
+ * meanwhile, since debuggers and leak checkers read whatever they can. */
+static int copy(const struct pin *pin, long call, struct iovec ours, off_t offset)
 {
-    if (!pin->page)
-        return false;
-    /* The job has closed our descriptor, and its number has come round again. */
-    if (pin->fd == fd) {
-        pin->fd = -1;
-        return false;
-    }
-    return is_pinned_file(pin, fd) && (pin->fd < 0 || is_pinned_file(pin, pin->fd));
+    if (mprotect(pin->start, pin->length, PROT_READ | PROT_WRITE) != 0)
+        return errno;
+    struct iovec files = {pin->start + offset, ours.iov_len};
+    long copied = syscall(call, syscall(SYS_gettid), &ours, 1UL, &files, 1UL, 0UL);
+    int error = copied == (long)ours.iov_len ? 0 : copied >= 0 || errno == EFAULT ? ENODATA : errno;
+    mprotect(pin->start, pin->length, PROT_NONE);
+    return error;
+}
+
+int pin_read(const struct pin *pin, void *bytes, size_t size, off_t offset)
+{
+    return copy(pin, SYS_process_vm_readv, (struct iovec){bytes, size}, offset);
+}
+
+int pin_write(const struct pin *pin, const void *bytes, size_t size, off_t offset)
+{
+    return copy(pin, SYS_process_vm_writev, (struct iovec){(void *)bytes, size}, offset);
 }
 
 void pin_forget(struct pin *pin)
 {
-    if (pin->page && pin->fd >= 0 && is_pinned_file(pin, pin->fd))
-        close(pin->fd);
-    pin->page = NULL;
+    descriptor_close(&pin->file);
+    pin->start = NULL;
 }
 
 void pin_drop(struct pin *pin)
 {
-    if (pin->page)
-        munmap(pin->page, 1);
+    if (pin->start)
+        munmap(pin->start, pin->length);
     pin_forget(pin);
 }

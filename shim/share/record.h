@@ -5,7 +5,8 @@
  *
  * The file is an array of slots and has no header, so there is nothing to set up or to repair. A
  * process owns a slot while it has an open file description lock on the slot's first byte, and the
- * slot counts while that lock also covers the second. Whatever other slots contain means nothing.
+ * slot counts while that lock also covers the second. Whatever other slots contain means nothing,
+ * and nor does the slot of a process that the reader can see has ended.
  *
  * A slot holds its record twice. Reads and writes of a file are not atomic, but a write that is
  * paused half-way has torn only one copy, so a reader never waits for it.
@@ -28,7 +29,7 @@
 struct record {
     uint64_t checksum; /* record_hash() of all that follows it */
     uint64_t job_hash; /* of the job's whole name; `job` may be cut short */
-    uint64_t pid;      /* as the process sees it; shown, never used */
+    uint64_t pid;      /* as the process sees it */
     uint64_t limit;
     uint64_t charge;
     uint64_t asked; /* the charge it asks for, while a rise is being decided; else 0 */
@@ -38,7 +39,8 @@ struct record {
     uint64_t live;
     uint64_t pool;
     uint64_t rescued;
-    uint64_t unused[4]; /* zero when written, ignored when read */
+    uint64_t pid_space; /* the inode of the namespace in which `pid` holds; 0 if not known */
+    uint64_t unused[3]; /* zero when written, ignored when read */
     char command[32];
     char job[96];
 };

@@ -3,21 +3,22 @@
  *
  * A process joins each card that it uses and publishes a few figures. They count for exactly as
  * long as it lives, however it ends. No call fails, allocates, changes errno or is a cancellation
- * point, and none waits for another process. Where the state
- * cannot be used, each call answers as if this process were alone; a process with a limit is told
- * so once.
+ * point, and none waits for another process. Where the state can never be used, each call answers
+ * as if this process were alone; a process with a limit is told so once. While it is only out of
+ * reach, the others count as they were last seen, and no charge rises.
  *
  * Calls that read or change the state cost a few system calls, so they are for slow paths. The
- * caller serialises the calls on one share, and keeps fork() from overlapping share_join().
+ * caller serialises the calls on one share.
  */
 #pragma once
 
 #include "shim/share/ledger.h"
+#include "shim/share/tally.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* How long a request waits to see whether a rival's, made in the same instant, is withdrawn. */
+/* How long a request waits for a rival's to be withdrawn, or for a shortage to pass. */
 #define SHARE_PATIENCE_MS 200
 /* A running rival decides within microseconds; this leaves it the processor to do so. */
 #define SHARE_PAUSE_US 500
@@ -52,11 +53,19 @@ struct share_view {
 struct share {
     struct ledger ledger;
     struct record record; /* this process's */
+    struct tally others;  /* as they were last read */
+    struct watch {
+        int64_t changed_ns; /* the file's time at the last look, or 0 */
+        int price;          /* of reading it all */
+        int credit;         /* beyond that price */
+        bool has_excess;    /* share_hold() has asked for some of the reserve back */
+    } watch;
     size_t total;
     size_t grant_at_view; /* what share_hold() would have answered at the last share_view() */
     bool viewed;          /* since the last share_hold() */
     bool joined;
-    bool unsent; /* the file does not have `record` yet */
+    bool waiting; /* the last share_charge() said to call again */
+    bool unsent;  /* the file does not have `record` yet */
 };
 
 void share_join(struct share *share, const struct share_terms *terms);
@@ -76,8 +85,9 @@ enum share_answer { SHARE_REFUSED, SHARE_GRANTED, SHARE_CONTESTED };
  * Raises this process's charge to `charge` if the job's sum then stays within the limit. Call it
  * before allocating. With no limit, or no rise, it is granted and costs nothing.
  *
- * Only with `may_wait` can the answer be that a rival is asking in the same instant. The request
- * then stands: pause and call again, the last time without `may_wait`.
+ * Only with `may_wait` can the answer be that a rival is asking in the same instant, or that the
+ * state is out of reach. The request then stands: pause and call again, the last time without
+ * `may_wait`.
  */
 enum share_answer share_charge(struct share *share, size_t charge, bool may_wait);
 
@@ -97,3 +107,13 @@ size_t share_hold(struct share *share, size_t want);
  * costs nothing when no figure has changed.
  */
 void share_publish(struct share *share, const struct share_figures *figures);
+
+/*
+ * An idle process calls this once in each round. It puts this process's record back if that is
+ * lost, and says whether to look at the others again: whether share_hold() might answer differently
+ * for `want`, or, if the process `lacks` some of its reserve, whether one might have left.
+ *
+ * It costs one system call while nothing changes. The more processes there are, the more seldom it
+ * says yes, so that the looking costs the same however many they are.
+ */
+bool share_watch(struct share *share, size_t want, bool lacks);

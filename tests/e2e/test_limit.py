@@ -276,10 +276,6 @@ def test_the_environment_is_untouched_unless_a_name_is_needed(host, settings):
 # --- State that cannot be used
 
 
-def remove(directory):
-    directory.rmdir()
-
-
 def make_public(directory):
     (directory / f"cuheadroom-{os.geteuid()}").mkdir()
     (directory / f"cuheadroom-{os.geteuid()}").chmod(0o777)
@@ -290,9 +286,16 @@ def corrupt(directory):
     (directory / f"cuheadroom-{os.geteuid()}" / state.CARD_FILE).mkdir()
 
 
-@pytest.mark.parametrize("fault", [remove, make_public, corrupt])
-def test_with_unusable_state_the_limit_holds_per_process_after_one_message(host, fault):
+@pytest.mark.parametrize("fault", [make_public, corrupt])
+def test_the_next_job_repairs_damaged_state_and_shares_its_limit(host, fault):
     fault(host.state)
+    first = paused(host, "malloc=5G", settings=JOB)
+    assert not asks(host, "5G", settings=JOB)
+    assert not first.wait().messages
+
+
+def test_with_unusable_state_the_limit_holds_per_process_after_one_message(host):
+    host.state.rmdir()
     (message,) = host.run(steps("fill cudnn convolve"), settings=JOB).messages
     assert str(host.state) in message
     assert 7 * GIB <= host.card()["peak"] <= 8 * GIB

@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 static char root[] = "/tmp/cuheadroom-test-XXXXXX";
@@ -31,6 +32,16 @@ const char *state_root(void)
         ck_assert_int_eq(atexit(remove_root), 0);
     }
     return root;
+}
+
+void state_drop_privilege(void)
+{
+    enum { NOBODY = 65534 };
+    if (geteuid() == 0) {
+        ck_assert_int_eq(setuid(NOBODY), 0);
+        prctl(PR_SET_DUMPABLE, 1); /* or a leak checker could not attach */
+    }
+    state_root();
 }
 
 const char *state_directory(void)

@@ -9,6 +9,9 @@
 /* Made at the first call, and removed when the test passes. */
 const char *state_root(void);
 
+/* Root may open anything, so a test of modes calls this first, to become another user. */
+void state_drop_privilege(void);
+
 /* The user's directory and the card's file in it, neither of which need exist. */
 const char *state_directory(void);
 const char *state_file(void);

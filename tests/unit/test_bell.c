@@ -312,6 +312,7 @@ static int strangers_file(void)
     all_join();
     int fd = open(holder.path, O_RDWR | O_CREAT | O_EXCL, 0644);
     ck_assert_int_eq(ftruncate(fd, sizeof(uint32_t)), 0);
+    is_a_strangers = true;
     return fd;
 }
 
@@ -331,7 +332,7 @@ TEST_LOOP(a_truncated_file_or_a_changed_first_word_only_makes_a_listener_poll, 2
 TEST(a_write_lock_passes_for_both_and_is_never_waited_for)
 {
     int fd = strangers_file();
-    ck_assert_int_eq(lock_range(fd, F_WRLCK, 0, 0), 0);
+    ck_assert_int_eq(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}), 0);
     ck_assert(bell_stand(&holder, STANCE_STARTING));
     bell_begin_asking(&asker, REACH_ALL_BUT_ONE);
     ck_assert(bell_ring(&asker, REACH_ALL_BUT_ONE));

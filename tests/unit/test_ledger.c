@@ -1,5 +1,6 @@
 /* The shared state cannot hurt: whatever happens to the directory, the file or the process. */
 #include "shim/base/size.h"
+#include "shim/share/private.h"
 #include "tests/unit/state.h"
 #include "tests/unit/unit.h"
 
@@ -101,10 +102,12 @@ static void forget_a(void)
     share_forget(&a);
 }
 
-TEST(the_state_is_private_whatever_the_umask)
+TEST_LOOP(the_state_is_private_and_shared_whatever_the_umask, 4)
 {
-    umask(0);
-    state_join(&a, "job", 0);
+    state_drop_privilege();
+    umask((const mode_t[]){0, 0177, 0277, 0777}[_i]);
+    join_both_and_charge_a();
+    ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
     ck_assert_uint_eq(status_of(state_directory()).st_mode, S_IFDIR | 0700);
     ck_assert_uint_eq(status_of(state_file()).st_mode, S_IFREG | 0600);
 }
@@ -152,12 +155,12 @@ TEST(the_job_may_close_and_reuse_every_descriptor)
     int first = lowest_free_descriptor();
     join_both_and_charge_a();
     FILE *own = tmpfile();
-    for (int fd = first; fd < first + 8; fd++)
+    for (int fd = first; fd < first + 128; fd++)
         dup2(fileno(own), fd);
     ck_assert(state_charge(&a, 6 * GiB));
     ck_assert_uint_eq(share_view(&b).charged, 6 * GiB);
     share_leave(&a);
-    for (int fd = first; fd < first + 8; fd++)
+    for (int fd = first; fd < first + 128; fd++)
         ck_assert_int_eq(lseek(fd, 0, SEEK_END), 0);
 }
 
@@ -223,43 +226,96 @@ TEST(processes_find_each_other_again_after_the_directory_is_removed)
     ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
 }
 
-enum fault {
-    MISSING,
+enum damage {
     DIRECTORY_IS_A_LINK,
     DIRECTORY_IS_A_FILE,
     DIRECTORY_IS_PUBLIC,
+    DIRECTORY_IS_SHUT,
     FILE_IS_A_LINK,
+    FILE_HAS_ANOTHER_NAME,
     FILE_IS_A_FIFO,
     FILE_IS_A_DIRECTORY,
     FILE_IS_PUBLIC,
-    EVERY_SLOT_IS_TAKEN,
-    FAULT_COUNT
+    FILE_IS_SHUT,
+    DAMAGE_COUNT
 };
 
-static int cause_fault(enum fault fault)
+/* Works in the state's root, where "precious" is a file of the user's. */
+static int cause_damage(enum damage damage)
 {
-    if (fault >= FILE_IS_A_LINK)
+    if (damage >= DIRECTORY_IS_PUBLIC)
         ck_assert_int_eq(mkdir(state_directory(), 0700), 0);
-    switch (fault) {
-    case MISSING:
-        return rmdir(state_root());
+    switch (damage) {
     case DIRECTORY_IS_A_LINK:
         return symlink(state_root(), state_directory());
     case DIRECTORY_IS_A_FILE:
         return mknod(state_directory(), S_IFREG | 0600, 0);
     case DIRECTORY_IS_PUBLIC:
-        return mkdir(state_directory(), 0700) || chmod(state_directory(), 0750);
+    case DIRECTORY_IS_SHUT:
+        return chmod(state_directory(), damage == DIRECTORY_IS_SHUT ? 0 : 0777);
     case FILE_IS_A_LINK:
-        return symlink("../elsewhere", state_file());
+        return symlink("../precious", state_file());
+    case FILE_HAS_ANOTHER_NAME:
+        return link("precious", state_file());
     case FILE_IS_A_FIFO:
         return mkfifo(state_file(), 0600);
     case FILE_IS_A_DIRECTORY:
-        return mkdir(state_file(), 0700);
-    case FILE_IS_PUBLIC:
-        return mknod(state_file(), S_IFREG | 0600, 0) || chmod(state_file(), 0606);
+        return mkdir(state_file(), 0700) || chdir(state_file()) || mkdir("full", 0700);
     default:
-        return fcntl(creat(state_file(), 0600), F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
+        return mknod(state_file(), S_IFREG | 0600, 0) ||
+               chmod(state_file(), damage == FILE_IS_SHUT ? 0 : 0606);
     }
+}
+
+TEST_LOOP(the_users_own_damage_is_repaired_in_silence, DAMAGE_COUNT)
+{
+    state_drop_privilege();
+    capture_messages();
+    ck_assert_int_eq(chdir(state_root()), 0);
+    int precious = creat("precious", 0600);
+    ck_assert_int_eq(cause_damage(_i), 0);
+    join_both_and_charge_a();
+    ck_assert(!state_charge(&b, 5 * GiB));
+    ck_assert_uint_eq(status_of(state_directory()).st_mode, S_IFDIR | 0700);
+    ck_assert_uint_eq(status_of(state_file()).st_mode, S_IFREG | 0600);
+    ck_assert_int_eq(lseek(precious, 0, SEEK_END), 0);
+    ck_assert_int_eq(count_messages(), 0);
+}
+
+TEST_LOOP(a_repair_keeps_the_shares_of_processes_that_are_running, 2)
+{
+    state_drop_privilege();
+    charge_a();
+    ck_assert_int_eq(chmod(state_file(), _i ? 0666 : 0), 0);
+    ck_assert_int_eq(chmod(state_directory(), _i ? 0777 : 0), 0);
+    state_join(&b, "job", 8 * GiB);
+    ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
+}
+
+TEST_LOOP(an_idle_process_puts_its_lost_record_back, 3)
+{
+    capture_messages();
+    charge_a();
+    if (_i == 2)
+        write_garbage(4096, 0);
+    else
+        ck_assert_int_eq(_i ? truncate(state_file(), 0) : unlink(state_file()), 0);
+    share_watch(&a, 0, false);
+    state_join(&b, "job", 8 * GiB);
+    ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
+}
+
+enum fault { MISSING, READ_ONLY, EVERY_SLOT_IS_TAKEN, FAULT_COUNT };
+
+static int cause_fault(enum fault fault)
+{
+    state_drop_privilege();
+    if (fault == MISSING)
+        return rmdir(state_root());
+    if (fault == READ_ONLY)
+        return chmod(state_root(), 0500);
+    return mkdir(state_directory(), 0700) ||
+           fcntl(creat(state_file(), 0600), F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
 TEST_LOOP(with_unusable_state_a_limit_holds_per_process_after_one_message, FAULT_COUNT)
@@ -283,26 +339,97 @@ TEST_LOOP(with_unusable_state_and_no_limit_nothing_is_said, FAULT_COUNT)
 
 TEST(another_users_directory_is_refused)
 {
-    int fd = -1;
-    ck_assert_int_eq(
-        ledger_open_private(AT_FDCWD, state_root(), O_RDONLY, S_IFDIR, geteuid() + 1, &fd), EPERM);
+    struct descriptor opened;
+    ck_assert_int_eq(private_open(&opened, AT_FDCWD, state_root(), S_IFDIR, geteuid() + 1), EPERM);
 }
 
-TEST_LOOP(a_resource_limit_neither_kills_the_job_nor_loses_its_figures, 2)
+/* ---- A limit fails closed ---- */
+
+/* Check cannot write its own files meanwhile, so assert nothing until the limit is back. */
+static rlim_t set_limit(int resource, rlim_t value)
+{
+    struct rlimit limit;
+    getrlimit(resource, &limit);
+    setrlimit(resource, &(struct rlimit){value, limit.rlim_max});
+    return limit.rlim_cur;
+}
+
+TEST_LOOP(at_a_resource_limit_a_process_still_sees_and_is_seen, 2)
 {
     int resource = _i ? RLIMIT_FSIZE : RLIMIT_NOFILE;
-    state_join(&a, "job", 0);
-    state_join(&b, "job", 0);
-    struct share_figures figures = {.held = GiB};
-    struct rlimit normal;
-    getrlimit(resource, &normal);
+    join_both_and_charge_a();
+    rlim_t normal = set_limit(resource, 0);
+    bool too_much = state_charge(&b, 4 * GiB);
+    bool enough = state_charge(&b, 3 * GiB);
+    set_limit(resource, normal);
+    ck_assert(!too_much);
+    ck_assert(enough);
+    ck_assert_uint_eq(share_view(&a).charged, 3 * GiB);
+}
 
-    setrlimit(resource, &(struct rlimit){0, normal.rlim_max});
-    share_publish(&a, &figures);
-    setrlimit(resource, &normal);
-    ck_assert_uint_eq(share_view(&b).held, 0);
-    share_publish(&a, &figures);
-    ck_assert_uint_eq(share_view(&b).held, GiB);
+TEST(with_no_descriptor_a_sibling_counts_from_its_start_to_its_end)
+{
+    state_join(&b, "job", 8 * GiB);
+    pid_t child = stopped_child(charge_a);
+    rlim_t normal = set_limit(RLIMIT_NOFILE, 0);
+    size_t alive = share_view(&b).charged;
+    kill_child(child);
+    size_t dead = share_view(&b).charged;
+    set_limit(RLIMIT_NOFILE, normal);
+    ck_assert_uint_eq(alive, 5 * GiB);
+    ck_assert_uint_eq(dead, 0);
+}
+
+TEST(a_file_truncated_under_a_process_with_no_descriptor_raises_no_signal)
+{
+    capture_messages();
+    join_both_and_charge_a();
+    ck_assert_int_eq(truncate(state_file(), 0), 0);
+    rlim_t normal = set_limit(RLIMIT_NOFILE, 0);
+    share_publish(&a, &(struct share_figures){.charge = GiB});
+    share_view(&a);
+    set_limit(RLIMIT_NOFILE, normal);
+    share_publish(&a, &(struct share_figures){.charge = GiB});
+    ck_assert_uint_eq(share_view(&b).charged, GiB);
+}
+
+TEST(a_process_that_may_write_no_file_keeps_out_of_its_siblings_part)
+{
+    close(STDERR_FILENO);
+    charge_a();
+    rlim_t normal = set_limit(RLIMIT_FSIZE, 0);
+    state_join(&b, "job", 8 * GiB);
+    bool too_much = state_charge(&b, 4 * GiB);
+    bool enough = state_charge(&b, 3 * GiB);
+    set_limit(RLIMIT_FSIZE, normal);
+    ck_assert(!too_much);
+    ck_assert(enough);
+}
+
+TEST(a_process_that_has_never_read_the_file_waits_and_then_says_why_it_refuses)
+{
+    capture_messages();
+    charge_a();
+    rlim_t normal = set_limit(RLIMIT_NOFILE, 0);
+    state_join(&b, "job", 8 * GiB);
+    enum share_answer first = share_charge(&b, GiB, true);
+    enum share_answer last = share_charge(&b, GiB, false);
+    set_limit(RLIMIT_NOFILE, normal);
+    ck_assert_int_eq(first, SHARE_CONTESTED);
+    ck_assert_int_eq(last, SHARE_REFUSED);
+    ck_assert_int_eq(count_messages(), 1);
+    ck_assert_int_eq(share_charge(&b, GiB, true), SHARE_GRANTED);
+}
+
+TEST(the_first_process_on_a_card_needs_no_descriptor)
+{
+    state_root();
+    rlim_t normal = set_limit(RLIMIT_NOFILE, 0);
+    charge_a();
+    set_limit(RLIMIT_NOFILE, normal);
+    share_watch(&a, 0, false);
+    state_join(&b, "job", 8 * GiB);
+    ck_assert_uint_eq(share_view(&b).charged, 5 * GiB);
 }
 
 /* Jobs run for weeks, across upgrades. Never regenerate the file: add a version beside it. */

@@ -25,11 +25,11 @@ static size_t settle(struct share *share, size_t want)
 /* Leaves `share` as a process would that was stopped while its rise was being decided. */
 static void stop_while_asking(struct share *share, size_t charge)
 {
-    int fd = -1;
+    struct ledger_use use;
     share->record.asked = charge;
-    ck_assert_int_eq(ledger_open(&share->ledger, &share->record, &fd), 0);
-    ck_assert_int_eq(ledger_write(&share->ledger, fd, &share->record), 0);
-    close(fd);
+    ck_assert_int_eq(ledger_open(&share->ledger, &share->record, &use), 0);
+    ck_assert_int_eq(ledger_write(&share->ledger, &use, &share->record), 0);
+    ledger_close(&use);
 }
 
 TEST(a_jobs_processes_share_one_limit_to_the_byte)

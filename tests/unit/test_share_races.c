@@ -15,15 +15,17 @@ static struct share us, rival;
 static void (*before_next_write)(void);
 
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): the linker's --wrap chooses these names
-int __real_ledger_write(const struct ledger *ledger, int fd, const struct record *record);
+int __real_ledger_write(const struct ledger *ledger, const struct ledger_use *use,
+                        const struct record *record);
 
-int __wrap_ledger_write(const struct ledger *ledger, int fd, const struct record *record)
+int __wrap_ledger_write(const struct ledger *ledger, const struct ledger_use *use,
+                        const struct record *record)
 {
     void (*interlude)(void) = before_next_write;
     before_next_write = NULL;
     if (interlude)
         interlude();
-    return __real_ledger_write(ledger, fd, record);
+    return __real_ledger_write(ledger, use, record);
 }
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
