@@ -1,10 +1,12 @@
-"""Checks, from the library's object files, that calls only go down and never round in a circle.
+"""Checks, from the library's object files, that calls only go down and never round in a circle,
+and that one file alone makes and closes descriptors.
 
 usage: layers.py OBJECT_DIRECTORY SOURCE...
 """
 
 from __future__ import annotations
 
+import re
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -29,6 +31,14 @@ MAY_CIRCLE = "shim/hooks"
 # The rules are pure, so all that they may ask of glibc is to compare and copy.
 PURE = "shim/rules"
 PURE_IMPORTS = ("str", "mem", "__stack_chk_fail", "_GLOBAL_OFFSET_TABLE_")
+# glibc's functions that make or close a descriptor, in any of the spellings that its headers use.
+DESCRIPTORS = "shim/base/descriptor.c"
+DESCRIPTOR_CALLS = re.compile(
+    r"_*(open|openat|creat|f(d|re)?open|popen|(fd)?opendir|scandir|n?ftw|glob|tmpfile|mko?stemps?"
+    r"|shm_open|memfd_create|pipe2?|socket|socketpair|accept4?|dup[23]?|eventfd|signalfd"
+    r"|timerfd_create|epoll_create1?|inotify_init1?|pidfd_open|setmntent|openlog|syslog"
+    r"|getpw(uid|nam)(_r)?|f?close|closedir|closefrom|close_range)(64)?(_2|_chk)?"
+)
 
 
 def symbols(object_file: Path, which: str) -> list[str]:
@@ -48,7 +58,9 @@ def faults(objects: dict[str, Path]) -> Iterator[str]:
     for source, file in objects.items():
         layer = directory(source)
         for name in symbols(file, "--undefined-only"):
-            if name not in home:
+            if DESCRIPTOR_CALLS.fullmatch(name) and source != DESCRIPTORS:
+                yield f"{source} uses {name}, but descriptors are the business of {DESCRIPTORS}"
+            elif name not in home:
                 if layer == PURE and not name.startswith(PURE_IMPORTS):
                     yield f"{source} uses {name}, but {PURE} must be pure"
             elif directory(home[name]) not in {layer, *MAY_USE[layer]}:

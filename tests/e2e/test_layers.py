@@ -1,4 +1,4 @@
-"""`make lint` finds calls that go up, or round in a circle."""
+"""`make lint` finds calls that go up, or round in a circle, and files opened out of turn."""
 
 import os
 import shlex
@@ -35,6 +35,10 @@ def test_calls_that_go_down_pass(tmp_path):
         ({"shim/card/a": "b", "shim/room/b": None}, "which is not below it"),
         ({"shim/card/a": "b", "shim/card/b": "c", "shim/card/c": "a"}, "in a circle"),
         ({"shim/rules/a": "clock_gettime"}, "must be pure"),
+        *(
+            ({"shim/report/a": call}, "descriptors are the business of")
+            for call in ("open", "__open64_2", "fopen64", "opendir", "close")
+        ),
     ],
 )
 def test_any_other_call_is_named(tmp_path, calls, complaint):
