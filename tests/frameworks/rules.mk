@@ -7,8 +7,10 @@ WHEELS := $(STACK)/nvidia
 WHEEL_CFLAGS = $(patsubst %,-isystem $(WHEELS)/%/include,cuda_runtime cuda_nvcc cudnn cublas cufft \
                  curand cusolver cusparse nccl)
 
-$(STACK)/installed: tests/frameworks/requirements.txt $(if $(wildcard $(WHEELS)/.),,FORCE_INSTALL)
-	@tests/frameworks/stack/install '$(PYTHON)' '$(FRAMEWORKS)' $<
+INSTALL_PACKAGES = tests/frameworks/stack/install '$(PYTHON)' '$(FRAMEWORKS)'
+
+$(STACK)/installed: tests/frameworks/pytorch.txt $(if $(wildcard $(WHEELS)/.),,FORCE_INSTALL)
+	@$(INSTALL_PACKAGES) $< 'PyTorch, 6 GB'
 	@mkdir -p $(STACK)/lib
 	@ln -sfn '$(FRAMEWORKS)' $(STACK)/venv
 	@ln -sfn '$(FRAMEWORKS)'/lib/python3*/site-packages/nvidia $(WHEELS)
@@ -73,13 +75,16 @@ $(STACK)/plain_allocator.so: $(STACK)/obj/tests/frameworks/jobs/plain_allocator.
 
 WITH_FRAMEWORKS = TEST_BUILD='$(abspath $(BUILD))' tests/frameworks/simulated
 
-.PHONY: frameworks test-frameworks costs FORCE_INSTALL
+.PHONY: pytorch frameworks test-frameworks costs FORCE_INSTALL
 .SECONDARY: $(STACK_LIBRARIES:$(STACK)/lib/%=$(STACK)/stubs/%.names)
 
-frameworks: sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(STACK)/lib/audit.so ## Set up PyTorch and the other frameworks for tests/frameworks/simulated
+pytorch: $(LIBRARY) sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(STACK)/lib/audit.so ## Set up PyTorch, to run your own script by tests/frameworks/simulated (6 GB in CACHE)
+
+frameworks: pytorch ## Add CuPy, JAX and TensorFlow to that (10 GB in CACHE in all)
+	@$(INSTALL_PACKAGES) tests/frameworks/others.txt 'CuPy, JAX and TensorFlow, 4 GB'
 
 test-frameworks: all frameworks $(BUILD)/jobs/steps $(STACK)/plain_allocator.so $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
 	$(PYTEST) -n 2 tests/frameworks
 
-costs: $(LIBRARY) frameworks $(BUILD)/jobs/steps ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
+costs: frameworks $(BUILD)/jobs/steps ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
 	@TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/fixtures $(PYTHON) -B tests/frameworks/costs.py $(COSTS_FLAGS)

@@ -2,7 +2,7 @@
 
     record.py DIRECTORY
 
-It needs a CUDA build of PyTorch. These were recorded on the simulator, after `make frameworks`:
+It needs a CUDA build of PyTorch. These were recorded on the simulator, after `make pytorch`:
 
     tests/frameworks/simulated python tests/bench/traces/record.py tests/bench/traces
 """
