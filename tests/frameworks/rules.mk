@@ -75,7 +75,7 @@ $(STACK)/plain_allocator.so: $(STACK)/obj/tests/frameworks/jobs/plain_allocator.
 
 WITH_FRAMEWORKS = TEST_BUILD='$(abspath $(BUILD))' tests/frameworks/simulated
 
-.PHONY: pytorch frameworks test-frameworks costs FORCE_INSTALL
+.PHONY: pytorch frameworks test-frameworks costs demo-pytorch FORCE_INSTALL
 .SECONDARY: $(STACK_LIBRARIES:$(STACK)/lib/%=$(STACK)/stubs/%.names)
 
 pytorch: $(LIBRARY) sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(STACK)/lib/audit.so ## Set up PyTorch, to run your own script by tests/frameworks/simulated (6 GB in CACHE)
@@ -88,3 +88,6 @@ test-frameworks: all frameworks $(BUILD)/jobs/steps $(STACK)/plain_allocator.so 
 
 costs: frameworks $(BUILD)/jobs/steps ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
 	@TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/fixtures $(PYTHON) -B tests/frameworks/costs.py $(COSTS_FLAGS)
+
+demo-pytorch: pytorch ## Show real PyTorch cured with its largest batch unchanged, on the simulator (6 GB in CACHE)
+	@echo; BUILD='$(BUILD)' $(WITH_FRAMEWORKS) tests/frameworks/demo
