@@ -1,10 +1,13 @@
-"""Lists the settings as the library would read them from this environment.
+"""Lists the settings as the library would read them here, and where each value came from.
 
-Exits with 1 if one has a bad value, or if a CUHEADROOM_ variable is no setting.
+Exits with 1 if there is a mistake in a CUHEADROOM_ variable or in the settings file.
 """
+
+from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Iterator
 
 from . import ctl
 from .escapes import complain, printable, say
@@ -17,25 +20,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def describe(setting: ctl.Setting) -> str:
+def sources(setting: ctl.Setting, configuration: ctl.Configuration) -> Iterator[str]:
+    if setting.source != "default":
+        yield f"From {configuration.origin(setting)}."
+    outranked = setting.source in ("scheduler", "variable")
+    for heading, value, line in setting.sections:
+        verdict = ", but that is overridden" if outranked else ""
+        yield f"For [{heading}], {configuration.file}:{line} gives {value or 'the default'}{verdict}."
+
+
+def describe(setting: ctl.Setting, configuration: ctl.Configuration) -> str:
     if setting.value is None:
         heading = f"{setting.variable} (default)"
     else:
         heading = f"{setting.variable}={printable(setting.value)}"
+    places = (INDENT + printable(line) for line in sources(setting, configuration))
     facts = f"Values: {setting.values}. Default: {setting.default}."
-    return "\n".join([heading, wrap(setting.help, INDENT), wrap(facts, INDENT)])
+    return "\n".join([heading, *places, wrap(setting.help, INDENT), wrap(facts, INDENT)])
 
 
 def main(arguments: argparse.Namespace) -> int:
-    settings, problems = ctl.configuration()
+    configuration = ctl.configuration()
+    settings, problems, file = configuration
     if arguments.json:
         document = {
-            "settings": [setting._asdict() for setting in settings.values()],
+            "settings": [
+                {**setting._asdict(), "sections": [s._asdict() for s in setting.sections]}
+                for setting in settings.values()
+            ],
             "problems": [problem._asdict() for problem in problems],
+            "file": file,
         }
         say(json.dumps(document, indent=2))
     else:
-        say("\n".join(map(describe, settings.values())))
+        say("\n".join(describe(setting, configuration) for setting in settings.values()))
         for problem in problems:
             complain(problem.message)
     return 1 if problems else 0

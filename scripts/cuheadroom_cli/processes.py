@@ -61,9 +61,9 @@ def _process(row: dict[str, Any], user: str) -> Process:
 
 def read() -> list[Process]:
     """By card, user and job. What had to be left out is reported on stderr."""
-    for variable, message in ctl.configuration().problems:
+    for variable, message, line in ctl.configuration().problems:
         if variable == "CUHEADROOM_STATE":
-            complain(f"{message} The default applies.")
+            complain(message if line else f"{message} The default applies.")
     answer = ctl.ask("ps")
     for problem in answer["problems"]:
         complain(

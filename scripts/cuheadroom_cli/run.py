@@ -10,6 +10,7 @@ import argparse
 import errno
 import os
 import re
+import time
 from typing import NoReturn
 
 from . import Error, ctl, inherited, preload
@@ -20,6 +21,8 @@ USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
 
 # The library keeps to the copy if the job mistypes the limit.
 LIMIT, LIMIT_COPY = "CUHEADROOM_LIMIT", "_CUHEADROOM_LIMIT"
+# It counts for less than CUHEADROOM_JOB and a scheduler's id.
+JOB_NAME = "_CUHEADROOM_JOB"
 
 
 class SetVariable(argparse.Action):
@@ -56,12 +59,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def check_options(variables: dict[str, str]) -> None:
-    """Refuses a bad option. A bad variable is the library's to report, and does not stop a job."""
+    """Refuses a bad option. A bad variable or line is the library's to report, and stops no job."""
     problems = ctl.configuration(variables).problems if variables else []
+    problems = [problem for problem in problems if not problem.line]
     if problems:
         *others, last = (
             message.replace(variable, option_for(variable), 1) if variable else message
-            for variable, message in problems
+            for variable, message, _ in problems
         )
         for line in others:
             complain(line)
@@ -74,6 +78,22 @@ def copy_of_limit(options: dict[str, str]) -> dict[str, str]:
         if limit and ctl.configuration({LIMIT: limit}).settings["LIMIT"].value:
             return {LIMIT_COPY: limit}
     return {}
+
+
+def for_settings_file(environment: dict[str, str]) -> dict[str, str]:
+    """What all the job's processes need to find the same file, and to share a limit from it."""
+    ours = {name: value for name, value in environment.items() if "CUHEADROOM_" in name}
+    settings = ctl.configuration(
+        {ctl.CONFIG: "", "HOME": os.environ.get("HOME", ""), **ours}
+    ).settings
+    path, limit = settings["CONFIG"].value, settings["LIMIT"]
+    variables = {}
+    if path and not os.path.isabs(path):
+        variables[ctl.CONFIG] = os.path.join(os.getcwd(), path)
+    # The library names a job as it loads, when it has yet to read the file.
+    if (limit.source == "file" or limit.sections) and not environment.get(JOB_NAME):
+        variables[JOB_NAME] = f"{os.getpid()}-{time.time_ns():x}"
+    return variables
 
 
 def why_not_found(name: str) -> str:
@@ -114,5 +134,6 @@ def main(arguments: argparse.Namespace) -> int:
 
     environment = {**inherited.environment(), **arguments.variables}
     environment.update(copy_of_limit(arguments.variables))
+    environment.update(for_settings_file(environment))
     environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
     execute(command, environment)

@@ -1,9 +1,10 @@
-/* The CUHEADROOM_* variables.
+/* The settings: CUHEADROOM_* variables, over the defaults that a file gives (config.h).
  *
- * One table (settings_table.c) declares each of them. The parser, its messages, the command's
+ * One table (settings_table.c) declares each of them. The parsers, their messages, the command's
  * options and help, and the table in docs/settings.md all come from it. A bad value or an unknown
  * name costs one message and nothing else: the default applies. For a bad or empty LIMIT that is
- * _CUHEADROOM_LIMIT, where a scheduler keeps a copy of the limit it gave. Nothing here allocates.
+ * _CUHEADROOM_LIMIT, where a scheduler keeps a copy of the limit it gave. Nothing here calls
+ * malloc.
  */
 #pragma once
 
@@ -27,6 +28,33 @@ enum reclaim_mode { RECLAIM_ON, RECLAIM_OFF };
 enum pool_mode { POOL_AUTO, POOL_ON, POOL_OFF };
 enum log_level { LOG_LEVEL_QUIET = -1, LOG_LEVEL_WARN, LOG_LEVEL_INFO, LOG_LEVEL_TRACE };
 
+enum setting_id {
+    SETTING_RESERVE,
+    SETTING_TOTAL,
+    SETTING_LEND,
+    SETTING_RECLAIM,
+    SETTING_POOL,
+    SETTING_ARENA,
+    SETTING_LIMIT,
+    SETTING_WAIT,
+    SETTING_NEED,
+    SETTING_IDLE,
+    SETTING_JOB,
+    SETTING_STATE,
+    SETTING_REPORT,
+    SETTING_STACKS,
+    SETTING_LOG,
+    SETTING_DISABLE,
+    SETTING_CONFIG,
+    SETTING_COUNT
+};
+
+/* Where a value came from. Each source outranks those before it. */
+struct setting_origin {
+    enum setting_source { FROM_DEFAULT, FROM_FILE, FROM_SCHEDULER, FROM_VARIABLE } source;
+    unsigned line; /* of the file */
+};
+
 /* All zeros is the defaults: sizes unset, strings empty. */
 struct settings {
     struct size reserve; /* 0 bytes means none; see settings_reserve() */
@@ -45,27 +73,10 @@ struct settings {
     char job[SETTINGS_JOB_MAX];     /* any bytes */
     char state[SETTINGS_PATH_MAX];  /* absolute */
     char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h and %j are left in it */
+    char config[SETTINGS_PATH_MAX]; /* may be relative */
     unsigned given;                 /* a bit for each setting_id that has a valid value */
-};
-
-enum setting_id {
-    SETTING_RESERVE,
-    SETTING_TOTAL,
-    SETTING_LEND,
-    SETTING_RECLAIM,
-    SETTING_POOL,
-    SETTING_ARENA,
-    SETTING_LIMIT,
-    SETTING_WAIT,
-    SETTING_NEED,
-    SETTING_IDLE,
-    SETTING_JOB,
-    SETTING_STATE,
-    SETTING_REPORT,
-    SETTING_STACKS,
-    SETTING_LOG,
-    SETTING_DISABLE,
-    SETTING_COUNT
+    struct setting_origin origins[SETTING_COUNT];
+    bool differ_by_card; /* the file has sections that give values */
 };
 
 /* Whether the user has tuned the reserve. It is then kept from every caller alike, and does not
@@ -81,14 +92,18 @@ static inline bool settings_fix_reserve(const struct settings *settings)
 extern const struct settings *_Atomic settings_loaded;
 const struct settings *settings_load(void) __attribute__((cold, returns_nonnull));
 
-/* This process's settings, from any thread. The first call reads the environment and prints the
- * complaints, so call it only on behalf of a CUDA call: other processes must stay silent, and a
- * script may set the variables itself before it starts CUDA. Later calls cost one load. */
+/* This process's settings, from any thread. The first call reads the environment and the file, and
+ * prints the complaints. So call it only on behalf of a CUDA call: other processes must stay silent
+ * and open nothing, and a script may set the variables itself before it starts CUDA. Later calls
+ * cost one load. A setting that is `per_card` in the table is to be read from the card instead. */
 static inline const struct settings *settings(void)
 {
     const struct settings *loaded = atomic_load_explicit(&settings_loaded, memory_order_acquire);
     return loaded ? loaded : settings_load();
 }
+
+/* Gives a copy of settings(), with what the file's sections say of this card. */
+void settings_for_card(struct settings *copy, const char *name, uint64_t total);
 
 /* Warns, once for each setting, of a value that only proves bad in use:
  *     CUHEADROOM_ARENA=9G is ignored: <reason>. */
@@ -97,16 +112,22 @@ void settings_reject(enum setting_id id, const char *reason_format, ...)
 
 /* The reserve asked for on a card (or under a limit) of `total` bytes. Gives `fallback` if it is
  * unset, or above half of `total`, which is rejected. */
-uint64_t settings_reserve(uint64_t total, uint64_t fallback);
+uint64_t settings_reserve(const struct settings *card, uint64_t total, uint64_t fallback);
 
 /* ---- The parser: pure, so it may also run at load time or in cuheadroom-ctl ---- */
 
+struct settings_mistake {
+    enum setting_id id;  /* SETTING_COUNT if it is of no known setting */
+    unsigned line;       /* of the file; 0 for a variable, or for the file as a whole */
+    const char *message; /* printable, and names the fix */
+};
+
 struct settings_listener {
-    /* `id` is SETTING_COUNT for an unknown name. `message` is printable and names the fix. */
-    void (*complain)(void *context, enum setting_id id, const char *message);
+    void (*complain)(void *context, const struct settings_mistake *mistake);
     void *context;
 };
 
-/* Reads NULL-terminated "NAME=value" entries, such as `environ`. `listener` may be NULL. */
+/* Reads NULL-terminated "NAME=value" entries, such as `environ`, and no file. `listener` may be
+ * NULL. */
 void settings_parse(struct settings *settings, char *const *environment,
                     const struct settings_listener *listener);

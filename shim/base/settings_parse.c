@@ -1,21 +1,11 @@
 /* From an environment to a struct settings, with a message for each mistake. */
-#include "shim/base/settings_table.h"
+#include "shim/base/settings_parse.h"
+
 #include "shim/base/spelling.h"
 
 #include <string.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-
-enum {
-    QUOTED_MAX = 80,   /* bytes of a bad name or value that a message repeats */
-    MESSAGE_MAX = 768, /* room for those, escaped, and the advice */
-};
-
-/* Part of a string. */
-struct span {
-    const char *start;
-    size_t length;
-};
 
 struct parser {
     struct settings *settings;
@@ -23,59 +13,18 @@ struct parser {
     const struct settings_listener *listener;
 };
 
-/* Removes `before` and `after` from the two ends, if both are there. */
-static bool peel(struct span *span, const char *before, const char *after)
-{
-    size_t head = strlen(before);
-    size_t tail = strlen(after);
-    if (span->length < head + tail || memcmp(span->start, before, head) != 0 ||
-        memcmp(span->start + span->length - tail, after, tail) != 0)
-        return false;
-    span->start += head;
-    span->length -= head + tail;
-    return true;
-}
-
-/* Env files keep their quotes and Windows line ends; a value pasted from a document brings curly
- * quotes, no-break spaces or a byte order mark. */
-static struct span trim(struct span span)
-{
-    static const char blanks[][4] = {" ", "\t", "\r", "\n", "\u00A0", "\u200B", "\uFEFF"};
-    static const char quotes[][2][4] = {
-        {"\"", "\""}, {"'", "'"}, {"\u201C", "\u201D"}, {"\u2018", "\u2019"}};
-    size_t before;
-    do {
-        before = span.length;
-        for (size_t i = 0; i < COUNT(blanks); i++) {
-            peel(&span, blanks[i], "");
-            peel(&span, "", blanks[i]);
-        }
-        for (size_t i = 0; i < COUNT(quotes); i++)
-            peel(&span, quotes[i][0], quotes[i][1]);
-    } while (span.length != before);
-    return span;
-}
-
 /* The value of the variable `prefix` + `name`. As for getenv(), the first entry counts, and the
  * value starts at NULL if there is none. */
 static struct span look_up(const struct parser *parser, const char *prefix, const char *name)
 {
-    for (char *const *entry = parser->environment; *entry; entry++) {
+    for (char *const *entry = parser->environment; entry && *entry; entry++) {
         if (**entry != *prefix)
             continue;
         struct span rest = {*entry, strlen(*entry)};
-        if (peel(&rest, prefix, "") && peel(&rest, name, "") && peel(&rest, "=", ""))
+        if (span_peel(&rest, prefix, "") && span_peel(&rest, name, "") && span_peel(&rest, "=", ""))
             return rest;
     }
     return (struct span){NULL, 0};
-}
-
-static void add_quoted(struct text *message, struct span span)
-{
-    struct text shown = TEXT_ON_STACK(QUOTED_MAX);
-    text_add_bytes(&shown, span.start, span.length);
-    text_add_printable(message, shown.data);
-    text_add(message, shown.truncated ? "..." : "");
 }
 
 /* YAML turns `on` into `true` or `True`, so all the words for yes are one, and all those for no. */
@@ -110,14 +59,15 @@ static const char *parse_choice(const struct setting *setting, const char *typed
 static void add_path(const struct parser *parser, struct text *text, struct span path)
 {
     struct span home = look_up(parser, "HOME", "");
-    if (home.length && peel(&path, "~/", "")) {
+    if (home.length && span_peel(&path, "~/", "")) {
         text_add_bytes(text, home.start, home.length);
         text_add(text, "/");
     }
     text_add_bytes(text, path.start, path.length);
 }
 
-/* Stores the value and returns NULL, or returns what is wrong with it. */
+/* Stores the value if there is a place for it and returns NULL, or returns what is wrong with it.
+ */
 static const char *parse_value(const struct parser *parser, const struct setting *setting,
                                struct span typed)
 {
@@ -154,87 +104,115 @@ static const char *parse_value(const struct parser *parser, const struct setting
         return "a comment cannot share its line";
     if (!problem && setting->check)
         problem = setting->check(value);
-    if (!problem)
+    if (!problem && parser->settings)
         memcpy((char *)parser->settings + setting->offset, value, value_size);
     return problem;
 }
 
-/* Stores the scheduler's limit first, so that only a valid CUHEADROOM_LIMIT replaces it. An empty
- * one is usually a mistyped shell variable, while removing the variable is done on purpose. */
-static void read_scheduler_limit(const struct parser *parser)
+/* The way back from a value in the file, for a setting whose default has no spelling. */
+static bool asks_for_default(const struct setting *setting, struct span typed)
 {
-    const struct setting *setting = &settings_table[SETTING_LIMIT];
-    struct span given = trim(look_up(parser, "_" SETTINGS_PREFIX, setting->name));
-    if (given.length && look_up(parser, SETTINGS_PREFIX, setting->name).start)
-        parse_value(parser, setting, given);
+    return setting->type != SETTING_TYPE_NAME && span_same_word(typed, span_of("default"));
+}
+
+const char *settings_take(struct settings *settings, enum setting_id id, struct span typed,
+                          struct setting_origin origin, char *const *environment)
+{
+    const struct setting *setting = &settings_table[id];
+    bool resets = asks_for_default(setting, typed);
+    const struct parser parser = {settings, environment, NULL};
+    const char *problem = resets ? NULL : parse_value(&parser, setting, typed);
+    if (problem || !settings)
+        return problem;
+    if (resets)
+        memset((char *)settings + setting->offset, 0, setting->size);
+    settings->given = resets ? settings->given & ~(1U << id) : settings->given | 1U << id;
+    settings->origins[id] = origin;
+    return NULL;
+}
+
+void settings_add_invalid(struct text *message, enum setting_id id, struct span typed,
+                          const char *problem)
+{
+    text_add_excerpt(message, typed);
+    text_format(message, " is not valid: %s. Use ", problem);
+    settings_add_values(message, id);
+    text_add(message, ".");
+}
+
+void settings_add_unknown(struct text *message, const char *prefix, struct span name)
+{
+    struct text typed = TEXT_ON_STACK(EXCERPT_MAX);
+    text_add_bytes(&typed, name.start, name.length);
+    const char *names[SETTING_COUNT];
+    for (size_t id = 0; id < SETTING_COUNT; id++)
+        names[id] = settings_table[id].name;
+    const char *meant = spelling_suggest(typed.data, names, SETTING_COUNT);
+
+    text_add(message, " is not a setting. ");
+    if (meant)
+        text_format(message, "Did you mean %s%s?", prefix, meant);
+    else
+        text_add(message, "`cuheadroom config` lists them.");
 }
 
 static void read_setting(const struct parser *parser, enum setting_id id)
 {
-    const struct setting *setting = &settings_table[id];
-    struct span typed = trim(look_up(parser, SETTINGS_PREFIX, setting->name));
-    const char *problem = typed.length ? parse_value(parser, setting, typed) : NULL;
-    if (typed.length && !problem)
-        parser->settings->given |= 1U << id;
-    if (!problem || !parser->listener)
+    const char *name = settings_table[id].name;
+    struct span typed = span_trim(look_up(parser, SETTINGS_PREFIX, name));
+    if (!typed.length)
         return;
+    const char *problem =
+        settings_take(parser->settings, id, typed, (struct setting_origin){FROM_VARIABLE, 0},
+                      parser->environment);
+    if (!problem)
+        return;
+    struct text message = TEXT_ON_STACK(SETTINGS_MESSAGE_MAX);
+    text_format(&message, SETTINGS_PREFIX "%s=", name);
+    settings_add_invalid(&message, id, typed, problem);
+    settings_complain(parser->listener, (struct settings_mistake){id, 0, message.data});
+}
 
-    struct text message = TEXT_ON_STACK(MESSAGE_MAX);
-    text_format(&message, SETTINGS_PREFIX "%s=", setting->name);
-    add_quoted(&message, typed);
-    text_format(&message, " is not valid: %s. Use ", problem);
-    settings_add_values(&message, id);
-    text_add(&message, ".");
-    parser->listener->complain(parser->listener->context, id, message.data);
+/* Only a valid size in CUHEADROOM_LIMIT replaces the scheduler's. An empty one is usually a
+ * mistyped shell variable, while removing the variable is done on purpose. */
+static void read_scheduler_limit(const struct parser *parser)
+{
+    const char *name = settings_table[SETTING_LIMIT].name;
+    struct span copy = span_trim(look_up(parser, "_" SETTINGS_PREFIX, name));
+    bool is_replaced = parser->settings->given & 1U << SETTING_LIMIT;
+    if (copy.length && !is_replaced && look_up(parser, SETTINGS_PREFIX, name).start)
+        settings_take(parser->settings, SETTING_LIMIT, copy,
+                      (struct setting_origin){FROM_SCHEDULER, 0}, NULL);
 }
 
 static bool is_setting(struct span name)
 {
-    if (!peel(&name, SETTINGS_PREFIX, ""))
+    if (!span_peel(&name, SETTINGS_PREFIX, ""))
         return false;
     for (size_t id = 0; id < SETTING_COUNT; id++) {
         struct span rest = name;
-        if (peel(&rest, settings_table[id].name, "") && rest.length == 0)
+        if (span_peel(&rest, settings_table[id].name, "") && rest.length == 0)
             return true;
     }
     return false;
 }
 
-/* In any case of letters, since cuheadroom_reserve is surely meant for us. */
-static bool has_our_prefix(const char *entry)
-{
-    const char *prefix = SETTINGS_PREFIX;
-    while (*prefix && text_lower(*entry) == text_lower(*prefix)) {
-        entry++;
-        prefix++;
-    }
-    return !*prefix;
-}
-
 static void check_name(const struct parser *parser, const char *entry)
 {
-    if (!has_our_prefix(entry))
+    /* In any case of letters, since cuheadroom_reserve is surely meant for us. */
+    struct span value = span_of(entry);
+    if (!span_peel_word(&value, SETTINGS_PREFIX))
         return;
-    struct span name = {entry, strcspn(entry, "=")};
-    const char *value = entry + name.length + (entry[name.length] == '=');
-    if (is_setting(name) || trim((struct span){value, strlen(value)}).length == 0)
+    struct span suffix = span_take_until(&value, "=");
+    struct span name = {entry, strlen(SETTINGS_PREFIX) + suffix.length};
+    span_peel(&value, "=", "");
+    if (is_setting(name) || span_trim(value).length == 0)
         return;
 
-    struct text suffix = TEXT_ON_STACK(QUOTED_MAX);
-    text_add_bytes(&suffix, entry + strlen(SETTINGS_PREFIX), name.length - strlen(SETTINGS_PREFIX));
-    const char *names[SETTING_COUNT];
-    for (size_t id = 0; id < SETTING_COUNT; id++)
-        names[id] = settings_table[id].name;
-    const char *meant = spelling_suggest(suffix.data, names, SETTING_COUNT);
-
-    struct text message = TEXT_ON_STACK(MESSAGE_MAX);
-    add_quoted(&message, name);
-    text_add(&message, " is not a setting. ");
-    if (meant)
-        text_format(&message, "Did you mean " SETTINGS_PREFIX "%s?", meant);
-    else
-        text_add(&message, "`cuheadroom config` lists them.");
-    parser->listener->complain(parser->listener->context, SETTING_COUNT, message.data);
+    struct text message = TEXT_ON_STACK(SETTINGS_MESSAGE_MAX);
+    text_add_excerpt(&message, name);
+    settings_add_unknown(&message, SETTINGS_PREFIX, suffix);
+    settings_complain(parser->listener, (struct settings_mistake){SETTING_COUNT, 0, message.data});
 }
 
 void settings_parse(struct settings *settings, char *const *environment,
@@ -244,9 +222,9 @@ void settings_parse(struct settings *settings, char *const *environment,
     if (!environment) /* after clearenv() */
         return;
     const struct parser parser = {settings, environment, listener};
-    read_scheduler_limit(&parser);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         read_setting(&parser, id);
+    read_scheduler_limit(&parser);
     for (char *const *entry = environment; listener && *entry; entry++)
         check_name(&parser, *entry);
 }

@@ -1,5 +1,7 @@
 #include "shim/base/settings_table.h"
 
+#include "shim/base/config.h"
+
 _Static_assert(sizeof(enum log_level) == sizeof(int), "choices are stored as int");
 
 static const char *check_reserve(void *value)
@@ -23,13 +25,16 @@ static const char *check_absolute(void *value)
     return *(const char *)value == '/' ? NULL : "it is a relative path";
 }
 
-#define FIELD(type_, field) .type = SETTING_TYPE_##type_, .offset = offsetof(struct settings, field)
+#define FIELD(type_, field)                                                   \
+    .type = SETTING_TYPE_##type_, .offset = offsetof(struct settings, field), \
+    .size = sizeof((struct settings *)0)->field
 
 const struct setting settings_table[SETTING_COUNT] = {
     [SETTING_RESERVE] =
         {
             .name = "RESERVE",
             FIELD(SIZE, reserve),
+            .per_card = true,
             .check = check_reserve,
             .values = "a size such as 512M, 2G or 10%, or 0 for none",
             .fallback = "an eighth of the card, within 256 MiB to 1 GiB",
@@ -40,6 +45,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "TOTAL",
             FIELD(CHOICE, total),
+            .per_card = true,
             .choices = {{"auto", TOTAL_AUTO}, {"fit", TOTAL_FIT}, {"real", TOTAL_REAL}},
             .help =
                 "The total that the job is shown. auto subtracts the reserve and up to 1 GiB of "
@@ -50,6 +56,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "LEND",
             FIELD(CHOICE, lend),
+            .per_card = true,
             .choices = {{"auto", LEND_AUTO},
                         {"all", LEND_ALL},
                         {"retry", LEND_RETRY},
@@ -64,6 +71,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "RECLAIM",
             FIELD(CHOICE, reclaim),
+            .per_card = true,
             .choices = {{"on", RECLAIM_ON}, {"off", RECLAIM_OFF}},
             .help = "Whether PyTorch and CuPy are asked to empty their caches when another call "
                     "lacks memory. With off, the reserve is kept from PyTorch as from any job.",
@@ -72,6 +80,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "POOL",
             FIELD(CHOICE, pool),
+            .per_card = true,
             .choices = {{"auto", POOL_AUTO}, {"on", POOL_ON}, {"off", POOL_OFF}},
             .help =
                 "Whether freed blocks are kept briefly for reuse. auto keeps them unless the job "
@@ -81,6 +90,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "ARENA",
             FIELD(SIZE, arena),
+            .per_card = true,
             .check = zero_is_unset,
             .values = "a size such as 4G or 80%",
             .fallback = "none",
@@ -91,6 +101,7 @@ const struct setting settings_table[SETTING_COUNT] = {
         {
             .name = "LIMIT",
             FIELD(SIZE, limit),
+            .per_card = true,
             .check = zero_is_unset,
             .values = "a size such as 8G or 25%",
             .fallback = "none",
@@ -177,6 +188,14 @@ const struct setting settings_table[SETTING_COUNT] = {
             FIELD(SWITCH, disable),
             .choices = {{"0", 0}, {"1", 1}},
             .help = "Turns the library off: it stays loaded, but every hook only forwards.",
+        },
+    [SETTING_CONFIG] =
+        {
+            .name = "CONFIG",
+            FIELD(PATH, config),
+            .values = "a file's path, or " CONFIG_NONE " for none",
+            .fallback = CONFIG_DEFAULT,
+            .help = "The settings file, which gives the defaults for all the others.",
         },
 };
 

@@ -183,9 +183,9 @@ void card_start(struct card *card)
     struct budget_terms terms = {
         .total = card->limit ? card->limit : card->total,
         .wanted = card->wanted,
-        .total_mode = left_alone ? TOTAL_REAL : settings()->total,
-        .lend_mode = settings()->lend,
-        .fixed = settings_fix_reserve(settings()),
+        .total_mode = left_alone ? TOTAL_REAL : card->settings.total,
+        .lend_mode = card->settings.lend,
+        .fixed = settings_fix_reserve(&card->settings),
     };
     struct card_usage usage = card_usage(card);
     budget_start(&card->epoch.budget, terms, spare(card, &usage), usage.live + usage.slab_free);

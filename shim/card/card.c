@@ -15,11 +15,17 @@ struct card *cards_first(void)
     return cards;
 }
 
+static void choose_settings(struct card *card)
+{
+    driver.device_name(card->name, sizeof card->name - 1, card->device);
+    settings_for_card(&card->settings, card->name, card->total);
+}
+
 static bool describe(struct card *card)
 {
     if (driver.device_total(&card->total, card->device) != CUDA_SUCCESS)
         return false;
-    driver.device_name(card->name, sizeof card->name - 1, card->device);
+    choose_settings(card);
     /* The slices of a MIG card differ only in the newer call's answer. */
     if ((!driver.device_slice_uuid ||
          driver.device_slice_uuid(&card->uuid, card->device) != CUDA_SUCCESS) &&
@@ -29,12 +35,26 @@ static bool describe(struct card *card)
     int integrated = 0;
     driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
     card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */
-    card->limit = min(size_resolve(settings()->limit, card->total, 0), card->total);
+    card->limit = min(size_resolve(card->settings.limit, card->total, 0), card->total);
 
     size_t size = card->limit ? card->limit : card->total;
     size_t usual = card->spills && !card->limit ? 0 : budget_default_reserve(size);
-    card->wanted = min(settings_reserve(size, usual), size / 2);
+    card->wanted = min(settings_reserve(&card->settings, size, usual), size / 2);
     return true;
+}
+
+struct size card_limit_setting(CUdevice device, size_t total)
+{
+    struct card *card =
+        settings()->differ_by_card && driver_ready() ? calloc(1, sizeof *card) : NULL;
+    if (!card)
+        return settings()->limit;
+    card->device = device;
+    card->total = total;
+    choose_settings(card);
+    struct size limit = card->settings.limit;
+    free(card);
+    return limit;
 }
 
 static struct card *make(CUdevice device)

@@ -149,9 +149,10 @@ struct card {
     char name[sizeof((struct snapshot *)0)->name];
     CUuuid uuid;
     size_t total;
-    size_t limit;  /* 0 for none */
-    size_t wanted; /* the reserve that was asked for, or the default */
-    bool spills;   /* into host memory: the card has no size that a job could run out of */
+    struct settings settings; /* the process's, and those of the file's sections for this card */
+    size_t limit;             /* 0 for none */
+    size_t wanted;            /* the reserve that was asked for, or the default */
+    bool spills; /* into host memory: the card has no size that a job could run out of */
 
     atomic_bool retrying_is_loaded; /* as it was when the budget started */
     bool has_listener;
@@ -171,6 +172,10 @@ struct card {
 
 /* The card for a device, made at first use; NULL if that fails. Call it with no lock held. */
 struct card *card_of(CUdevice device);
+
+/* The LIMIT that the device's card would have. It makes none, since jobs ask the size of every
+ * card. */
+struct size card_limit_setting(CUdevice device, size_t total);
 
 /* The cards made so far are a list, which needs no lock. */
 struct card *cards_first(void);

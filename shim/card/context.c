@@ -116,7 +116,7 @@ static struct context *find_current(void)
         context_guess = (struct context_guess){context, id, context->generation};
     bool started = card->epoch.started;
     card_unlock(card);
-    if (!started && settings_fix_reserve(settings()))
+    if (!started && settings_fix_reserve(&card->settings))
         card->retrying_is_loaded = retrying_allocator_is_loaded();
     return context;
 }

@@ -12,7 +12,7 @@ static bool keeps_idle(const struct card *card)
         card_is_paused(card))
         return false;
     /* The frees of an allocator that has its own cache are meant for the driver. */
-    enum pool_mode mode = settings()->pool;
+    enum pool_mode mode = card->settings.pool;
     return mode == POOL_ON || (mode == POOL_AUTO && !card->epoch.budget.retries);
 }
 

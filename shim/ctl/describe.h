@@ -1,7 +1,8 @@
-/* The settings table, and what the library would make of an environment. */
+/* The settings table, and what the library would make of an environment and the file it names. */
 #pragma once
 
-/* Prints {"problems": [{"variable", "message"}...], "settings": [{"name", "variable", "type",
- * "values", "default", "help", "value"}...]}. A problem's variable is null for an unknown name;
- * a value is null where the default applies. */
-void describe_settings(char *const *environment);
+#include "shim/base/config.h"
+
+/* Prints what `cuheadroom config --json` does: see docs/command.md. With a `card`, the values are
+ * that card's. */
+void describe_settings(char *const *environment, const struct card_identity *card);

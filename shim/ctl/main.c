@@ -7,6 +7,7 @@
 #include "shim/ctl/ps.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +18,9 @@ int main(int argc, char **argv)
     const char *request = argc == 2 ? argv[1] : "";
     int status = 0;
     if (strcmp(request, "settings") == 0) {
-        describe_settings(environ);
+        describe_settings(environ, NULL);
+    } else if (argc == 4 && strcmp(argv[1], "card-settings") == 0) {
+        describe_settings(environ, &(struct card_identity){argv[2], strtoull(argv[3], NULL, 10)});
     } else if (strcmp(request, "ps") == 0) {
         status = ps_print(settings()->state);
     } else {

@@ -21,7 +21,7 @@ CUresult on_device_total(CUresult (*real)(size_t *, CUdevice), const struct call
     (void)call;
     CUresult status = real(total, device);
     if (status == CUDA_SUCCESS)
-        *total = query_device_total(*total);
+        *total = query_device_total(device, *total);
     return status;
 }
 

@@ -58,7 +58,7 @@ static struct arena_step next_step(struct context *context, size_t size)
     card_start(card);
     size_t offer = whole_grains(budget_offer(&epoch->budget));
     if (epoch->arena == ARENA_UNTAKEN) {
-        size_t asked = size_resolve(settings()->arena, epoch->budget.terms.total, 0);
+        size_t asked = size_resolve(card->settings.arena, epoch->budget.terms.total, 0);
         epoch->arena = ARENA_TAKING;
         return (struct arena_step){.slab = min(whole_grains(max(asked, BUDGET_GRAIN)), offer),
                                    .first = true};
@@ -73,7 +73,7 @@ static struct arena_step next_step(struct context *context, size_t size)
 bool arena_serve(struct context *context, const struct block_allocation *block)
 {
     struct card *card = context->card;
-    if (settings()->arena.kind == SIZE_UNSET || !gate_allows(card, GATE_SUB_ALLOCATE) ||
+    if (card->settings.arena.kind == SIZE_UNSET || !gate_allows(card, GATE_SUB_ALLOCATE) ||
         block->size > card->total)
         return false;
     if (idle_reclaim(context))

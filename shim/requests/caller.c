@@ -13,11 +13,11 @@ static struct treatment treat(enum caller caller, const struct card *card,
 {
     bool has_cache = caller == CALLER_PYTORCH || caller == CALLER_CUPY;
     struct circumstances now = {
-        .lend = settings()->lend,
-        .fixed_reserve = settings_fix_reserve(settings()),
+        .lend = card->settings.lend,
+        .fixed_reserve = settings_fix_reserve(&card->settings),
         .retrying_is_loaded = card->retrying_is_loaded,
         .has_handle = process_has_handle,
-        .can_ask_python = has_cache && settings()->reclaim == RECLAIM_ON && python_is_live(),
+        .can_ask_python = has_cache && card->settings.reclaim == RECLAIM_ON && python_is_live(),
         .pytorch = pytorch,
         .xla_fraction = caller == CALLER_XLA ? xla_fraction() : 0,
     };

@@ -163,8 +163,16 @@ CUresult free_pointer(const struct freeing *freeing, CUdeviceptr address)
     return free.step == POOL_FREE_RELEASE ? hand_over(freeing, &free) : CUDA_SUCCESS;
 }
 
+static bool any_card_has_arena(void)
+{
+    const struct card *card = cards_first();
+    while (card && card->settings.arena.kind == SIZE_UNSET)
+        card = card->next;
+    return card;
+}
+
 bool free_is_left_to_exit(CUdeviceptr address)
 {
-    return process.state == PROCESS_ACTIVE && settings()->arena.kind != SIZE_UNSET &&
-           address != driver_freeing && signals_may_have_interrupted();
+    return process.state == PROCESS_ACTIVE && any_card_has_arena() && address != driver_freeing &&
+           signals_may_have_interrupted();
 }

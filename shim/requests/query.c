@@ -31,9 +31,9 @@ void query_memory(enum caller caller, size_t *free, size_t *total)
     request_finish(card);
 }
 
-size_t query_device_total(size_t total)
+size_t query_device_total(CUdevice device, size_t total)
 {
-    return min(size_resolve(settings()->limit, total, total), total);
+    return min(size_resolve(card_limit_setting(device, total), total, total), total);
 }
 
 enum pool_place query_place(CUdeviceptr address, bool pin, struct pool_span *block)

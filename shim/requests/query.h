@@ -10,7 +10,7 @@
 void query_memory(enum caller caller, size_t *free, size_t *total);
 
 /* The size of a card of `total` bytes, under the job's limit. */
-size_t query_device_total(size_t total);
+size_t query_device_total(CUdevice device, size_t total);
 
 /* Where `address` lies, in any pool. With `pin`, its block will never be kept idle. */
 enum pool_place query_place(CUdeviceptr address, bool pin, struct pool_span *block);

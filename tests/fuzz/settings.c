@@ -1,4 +1,5 @@
-/* libFuzzer's entry point for the settings parser. */
+/* libFuzzer's entry point for the parsers of the variables and of the settings file.
+ * PROPERTIES names the function that checks one of them. */
 #include "tests/unit/settings_properties.h"
 
 #include <stdint.h>
@@ -7,7 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    const char *broken = settings_broken_property((const char *)data, size);
+    const char *broken = PROPERTIES((const char *)data, size);
     if (broken) {
         fprintf(stderr, "broken: %s\n", broken);
         abort();

@@ -8,6 +8,7 @@ probe=$BUILD/gpu/probe
 
 # The verdict must be about the defaults, even where the shim is already on for every job.
 unset LD_PRELOAD "${!CUHEADROOM_@}"
+export CUHEADROOM_CONFIG=/dev/null
 
 # The dynamic loader takes a list that is split at these.
 if [[ $shim == *[\ :]* ]]; then

@@ -18,6 +18,7 @@ TCase *unit_case(void)
 
 int main(void)
 {
+    setenv("CUHEADROOM_CONFIG", "/dev/null", 1); /* not this machine's */
     Suite *suite = suite_create(program_invocation_short_name);
     suite_add_tcase(suite, unit_case());
     SRunner *runner = srunner_create(suite);

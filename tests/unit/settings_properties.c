@@ -1,5 +1,6 @@
 #include "tests/unit/settings_properties.h"
 
+#include "shim/base/config.h"
 #include "shim/base/settings_table.h"
 
 #include <stdlib.h>
@@ -9,13 +10,18 @@ enum { LINES_MAX = 8 };
 
 struct hearing {
     int complaints[SETTING_COUNT + 1];
+    unsigned last_line;
     const char *broken;
 };
 
-static void hear(void *context, enum setting_id id, const char *message)
+static void hear(void *context, const struct settings_mistake *mistake)
 {
     struct hearing *hearing = context;
-    hearing->complaints[id]++;
+    const char *message = mistake->message;
+    hearing->complaints[mistake->id]++;
+    if (mistake->line && mistake->line <= hearing->last_line)
+        hearing->broken = "a line gets one complaint at most";
+    hearing->last_line = mistake->line;
     struct text escaped = TEXT_ON_STACK(4096);
     text_add_printable(&escaped, message);
     if (strcmp(escaped.data, message) != 0)
@@ -117,5 +123,81 @@ const char *settings_broken_property(const char *bytes, size_t count)
         broken = broken ? broken : check_as_values(*line);
         free(*line);
     }
+    return broken;
+}
+
+static const struct card_identity card = {"NVIDIA A100-SXM4-80GB", 79 * GiB + 150 * MiB};
+
+static void read_file(struct settings *settings, struct span text, char *const *environment,
+                      struct hearing *hearing)
+{
+    const struct config config = {"file", text, NULL};
+    settings_parse(settings, environment, NULL);
+    config_apply(&config, settings, environment, &(struct settings_listener){hear, hearing});
+    config_apply_to_card(&config, settings, &card);
+}
+
+static bool have_same_values(const struct settings *one, const struct settings *other)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        char first[SETTINGS_PATH_MAX], second[SETTINGS_PATH_MAX];
+        struct text a = text_over(first, sizeof first), b = text_over(second, sizeof second);
+        settings_add_value(&a, one, id);
+        settings_add_value(&b, other, id);
+        if (strcmp(first, second) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* `before`, the text with each line feed made `line_end`, and `after`. The caller frees it. */
+static struct span rewritten(const char *before, struct span text, const char *line_end,
+                             const char *after)
+{
+    char *bytes = malloc(strlen(before) + text.length * strlen(line_end) + strlen(after) + 1);
+    char *end = stpcpy(bytes, before);
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.start[i] == '\n')
+            end = stpcpy(end, line_end);
+        else
+            *end++ = text.start[i];
+    }
+    return (struct span){bytes, (size_t)(stpcpy(end, after) - bytes)};
+}
+
+static const char *check_file(struct span text)
+{
+    static char *const none[] = {NULL};
+    static char *const scheduled[] = {"CUHEADROOM_LIMIT=lots", "_CUHEADROOM_LIMIT=3G",
+                                      "CUHEADROOM_POOL=on", NULL};
+    static struct settings plain, other;
+    struct hearing hearing = {0};
+    read_file(&plain, text, none, &hearing);
+    if (hearing.broken)
+        return hearing.broken;
+
+    read_file(&other, text, scheduled, &(struct hearing){0});
+    if (size_resolve(other.limit, card.total, 0) != 3 * GiB || other.pool != POOL_ON)
+        return "no file overrides the scheduler or a variable";
+
+    struct span saved = rewritten("\uFEFF", text, " \r\n\r\n", "\r\n# the end");
+    read_file(&other, saved, none, &(struct hearing){0});
+    free((char *)saved.start);
+    if (!have_same_values(&plain, &other))
+        return "a byte order mark, CRLF, blanks and comments change no value";
+
+    struct span longer = rewritten("", text, "\n", "\n[all]\nJOB = last");
+    read_file(&other, longer, none, &(struct hearing){0});
+    free((char *)longer.start);
+    return strcmp(other.job, "last") == 0 ? NULL : "no mistake spoils a later line";
+}
+
+const char *config_broken_property(const char *bytes, size_t count)
+{
+    /* At its exact size and with no terminator, so that a sanitizer sees one byte too many. */
+    char *copy = memcpy(malloc(count + !count), bytes, count);
+    struct span text = {copy, count};
+    const char *broken = config_refusal(text) ? NULL : check_file(text);
+    free(copy);
     return broken;
 }

@@ -6,3 +6,6 @@
 /* Reads `bytes` as lines of an environment, and tries each line as every setting's value too.
  * Returns the property that was broken, or NULL. */
 const char *settings_broken_property(const char *bytes, size_t count);
+
+/* The same for `bytes` as a settings file. */
+const char *config_broken_property(const char *bytes, size_t count);

@@ -21,6 +21,7 @@ static void listen_to_stderr(const char *level)
     dup2(ends[1], STDERR_FILENO);
     listener = ends[0];
     clearenv();
+    setenv("CUHEADROOM_CONFIG", "/dev/null", 1);
     setenv("CUHEADROOM_LOG", level, 1);
 }
 
@@ -210,10 +211,10 @@ TEST(a_reserve_above_half_a_card_is_rejected_once_and_only_there)
 {
     listen_to_stderr("");
     setenv("CUHEADROOM_RESERVE", "4G", 1);
-    ck_assert_uint_eq(settings_reserve(8 * GiB, GiB), 4 * GiB);
+    ck_assert_uint_eq(settings_reserve(settings(), 8 * GiB, GiB), 4 * GiB);
     ck_assert_str_eq(heard(), "");
-    ck_assert_uint_eq(settings_reserve(6 * GiB, 768 * MiB), 768 * MiB);
-    ck_assert_uint_eq(settings_reserve(8 * GiB - 2, GiB), GiB);
+    ck_assert_uint_eq(settings_reserve(settings(), 6 * GiB, 768 * MiB), 768 * MiB);
+    ck_assert_uint_eq(settings_reserve(settings(), 8 * GiB - 2, GiB), GiB);
     ck_assert_str_eq(heard(), "cuheadroom: CUHEADROOM_RESERVE=4G is ignored: it is above half of "
                               "the card's 6 GiB. Use 3G or less. The default, 768 MiB, applies.\n");
     ck_assert_str_eq(heard(), "");
@@ -224,6 +225,6 @@ TEST(a_reserve_above_half_a_limit_is_blamed_on_the_limit)
     listen_to_stderr("");
     setenv("CUHEADROOM_RESERVE", "2G", 1);
     setenv("CUHEADROOM_LIMIT", "3G", 1);
-    ck_assert_uint_eq(settings_reserve(3 * GiB, 384 * MiB), 384 * MiB);
+    ck_assert_uint_eq(settings_reserve(settings(), 3 * GiB, 384 * MiB), 384 * MiB);
     ck_assert_ptr_nonnull(strstr(heard(), "above half of the limit's 3 GiB. Use 1536M or less."));
 }

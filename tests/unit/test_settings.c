@@ -11,12 +11,11 @@ static struct settings parsed;
 static int complaints;
 static char complaint[1024];
 
-static void remember(void *context, enum setting_id id, const char *message)
+static void remember(void *context, const struct settings_mistake *mistake)
 {
     (void)context;
-    (void)id;
     struct text text = text_over(complaint, sizeof complaint);
-    text_add(&text, message);
+    text_add(&text, mistake->message);
     complaints++;
 }
 
@@ -167,7 +166,7 @@ static const struct {
     {"CUHEADROOM_LIMIT=1,5G", 4 * GiB, 1}, {"CUHEADROOM_LIMIT=1", 4 * GiB, 1},
     {"CUHEADROOM_LIMIT=", 4 * GiB, 0},     {"CUHEADROOM_LIMIT=''\r", 4 * GiB, 0},
     {"CUHEADROOM_LIMIT=8G", 8 * GiB, 0},   {"CUHEADROOM_LIMIT=0", 0, 0},
-    {"CUHEADROOM_ARENA=1,5G", 0, 1},
+    {"CUHEADROOM_ARENA=1,5G", 0, 1},       {"CUHEADROOM_LIMIT=default", 4 * GiB, 0},
 };
 
 TEST_LOOP(only_a_valid_limit_or_none_replaces_the_schedulers, COUNT(beside_a_schedulers))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from .. import ctl
 from ..terminal import format_size, join
-from . import child
+from . import child, setup
 from .finding import Finding, Status, cuda_version
 
 CUDA_ERROR_NO_DEVICE = 100
@@ -119,6 +119,10 @@ class Driver:
             free = "" if card.free is None else f", {format_size(card.free)} free"
             text = f"{card.name}, {format_size(card.total)}{free}"
             yield Finding(Status.OK, f"card {card.ordinal}", text)
+            own = ctl.card_configuration(card.name, card.total)
+            differing = [s for s in own.settings.values() if s != configuration.settings[s.name]]
+            for text in setup.by_origin(differing, own):
+                yield Finding(Status.OK, f"card {card.ordinal}", text)
             if card.mode != CU_COMPUTEMODE_DEFAULT:
                 yield mode_finding(card, all_prohibited)
 

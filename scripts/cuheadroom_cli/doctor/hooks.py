@@ -47,6 +47,7 @@ def check_routes(
 ) -> Iterator[Finding]:
     changes = {setting.variable: "" for setting in configuration.settings.values()}
     changes.update(apart, CUHEADROOM_LIMIT=f"{LIMIT}B", CUHEADROOM_RESERVE="0")
+    changes[ctl.CONFIG] = ctl.NO_FILE
     changes["CUHEADROOM_STATE"] = configuration.settings["STATE"].value or ""
     question = ["routes", str(card.ordinal), str(REQUEST), runtime]
     answer = child.ask(question, child.environment(True, changes))
@@ -86,7 +87,12 @@ def check_shown(
     card: Card, configuration: ctl.Configuration, apart: dict[str, str]
 ) -> Iterator[Finding]:
     """What a job would see with the user's own settings. A query alone holds no memory."""
-    changes = {**apart, "CUHEADROOM_ARENA": "", "CUHEADROOM_REPORT": "", "CUHEADROOM_LOG": "warn"}
+    changes = {
+        **apart,
+        "CUHEADROOM_ARENA": "0",
+        "CUHEADROOM_REPORT": "default",
+        "CUHEADROOM_LOG": "warn",
+    }
     facts, trouble, stderr, _ = child.ask(
         ["shown", str(card.ordinal)], child.environment(True, changes)
     )
@@ -99,7 +105,7 @@ def check_shown(
         f"a job would be shown {format_size(facts['total'])} in all, "
         f"and {format_size(facts['free'])} free",
     )
-    limit = configuration.settings["LIMIT"].value
+    limit = ctl.card_configuration(card.name, card.total).settings["LIMIT"].value
     if limit and not facts["free"]:
         text = f"CUHEADROOM_LIMIT={limit} leaves a job nothing once it has a context. Raise it."
         yield Finding(Status.WARN, "settings", text)

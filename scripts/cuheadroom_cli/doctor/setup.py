@@ -57,16 +57,28 @@ def may_be_written(report: str) -> bool:
     return not os.path.isdir(report) and ("%" in directory or is_writable_directory(directory))
 
 
+def by_origin(settings: list[ctl.Setting], configuration: ctl.Configuration) -> list[str]:
+    """A line for each place that the values came from."""
+    groups: dict[str, list[str]] = {}
+    for setting in settings:
+        words = groups.setdefault(configuration.origin(setting), [])
+        words.append(f"{setting.variable}={setting.value or 'default'}")
+    return [f"{' '.join(words)} from {origin}" for origin, words in groups.items()]
+
+
 def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
     settings = configuration.settings
-    changed = [f"{s.variable}={s.value}" for s in settings.values() if s.value is not None]
-    yield Finding(Status.OK, "settings", " ".join(changed) or "all at their defaults")
+    given = [setting for setting in settings.values() if setting.source != "default"]
+    for text in by_origin(given, configuration) or ["all at their defaults"]:
+        yield Finding(Status.OK, "settings", text)
     for problem in configuration.problems:
         yield Finding(Status.WARN, "settings", problem.message)
 
     if settings["DISABLE"].value:
+        in_file = settings["DISABLE"].source == "file"
+        advice = "Set it to 0, or take it out of the file." if in_file else "Unset it."
         yield Finding(
-            Status.FAIL, "settings", "CUHEADROOM_DISABLE turns the library off. Unset it."
+            Status.FAIL, "settings", f"CUHEADROOM_DISABLE turns the library off. {advice}"
         )
     if settings["RESERVE"].value == "0":
         yield Finding(Status.WARN, "settings", "With CUHEADROOM_RESERVE=0 no room is kept.")
