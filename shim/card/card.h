@@ -130,7 +130,10 @@ struct history {
     struct treatment first_caller; /* whose total is the one to report */
     bool has_caller;
     size_t peak, lent;
-    struct refusal refusal;
+    struct refusals refusals;
+    struct preallocation preallocation;
+    struct trend trend;
+    bool has_queried;
     uint64_t counters[COUNTER_COUNT];
     struct cache_use caches;
     struct timeline timeline;

@@ -11,6 +11,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
     const struct history *history = &card->history;
     const struct budget *budget = card->epoch.started ? &card->epoch.budget : &history->budget;
     struct card_usage usage = card_usage(card);
+    bool has_cache = card->epoch.has_cache[CALLER_PYTORCH];
     *snapshot = (struct snapshot){
         .ms = card->accounts.ms,
         .ordinal = card->device,
@@ -27,10 +28,17 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .held = card->reserve.held,
         .lent = history->lent,
         .lent_unasked = budget->takes_all && history->lent,
+        .lent_by_default =
+            has_cache && !budget->terms.fixed && budget->terms.lend_mode == LEND_AUTO,
+        .lend = budget->terms.lend_mode,
         .live = usage.live,
         .peak = max(history->peak, usage.live),
         .idle = usage.idle + usage.slab_free,
-        .refusal = history->refusal,
+        .refusals = history->refusals,
+        .preallocation = history->preallocation,
+        .trend = history->trend,
+        .has_queried = history->has_queried,
+        .retries = budget->retries,
     };
     snapshot->caches = history->caches;
     cache_use_follow(&snapshot->caches, usage.live);
@@ -102,13 +110,15 @@ void card_event(struct card *card, enum event_kind kind, const char *call, size_
     }
 }
 
-void card_note_grant(struct card *card, const char *call, const struct ask *ask, size_t lent)
+void card_note_grant(struct card *card, const char *call, const void *code, const struct ask *ask,
+                     size_t lent)
 {
     struct history *history = &card->history;
     const struct budget *budget = &card->epoch.budget;
     history->counters[COUNTER_MISSES]++;
-    if (ask->asked == history->refusal.bytes)
-        history->refusal = (struct refusal){0};
+    refusals_granted(&history->refusals, ask->asked);
+    if (ask->asked >= budget->terms.total / 2 && budget->live <= ask->asked / 8)
+        history->preallocation = (struct preallocation){ask->asked, code};
     if (!lent)
         return;
     /* What else the reserve lacks went to libraries. */
@@ -117,14 +127,22 @@ void card_note_grant(struct card *card, const char *call, const struct ask *ask,
     card_event(card, EVENT_LOAN, call, lent);
 }
 
-void card_note_refusal(struct card *card, const char *call, const struct ask *ask)
+void card_note_refusal(struct card *card, const char *call, const struct ask *ask, bool by_driver)
 {
     const struct budget *budget = &card->epoch.budget;
     size_t offer = budget_offer(budget);
-    card->history.refusal = (struct refusal){.bytes = ask->asked,
-                                             .ms = ask->now_ms,
-                                             .offer = offer,
-                                             .kept = budget->spare - offer,
-                                             .live = card_usage(card).live};
+    size_t room = card->accounts.free + card->reserve.held + card_usage(card).slab_free;
+    bool bounded = card->limit || card_usage(card).slab_free;
+    refusals_add(
+        &card->history.refusals,
+        (struct refusal){
+            .bytes = ask->asked,
+            .ms = ask->now_ms,
+            .offer = offer,
+            .kept = budget->spare - offer,
+            .withheld = ask->bytes <= budget->spare ? !by_driver : bounded && ask->bytes <= room,
+            .last_try =
+                !ask->caller.retries || ask->last_chance || loan_is_retry(&card->epoch.loan, ask),
+        });
     card_event(card, EVENT_REFUSAL, call, ask->asked);
 }

@@ -15,8 +15,10 @@ void card_publish_soon(struct card *card);
 void card_event(struct card *card, enum event_kind kind, const char *call, size_t bytes);
 
 /* The job's request has been met, `lent` bytes of it out of the reserve; or has been refused. Call
- * these before the budget has counted it. */
-void card_note_grant(struct card *card, const char *call, const struct ask *ask, size_t lent);
-void card_note_refusal(struct card *card, const char *call, const struct ask *ask);
+ * these before the budget or the loan has counted it. `code` made the request. `by_driver` is for
+ * one that the budget allowed. */
+void card_note_grant(struct card *card, const char *call, const void *code, const struct ask *ask,
+                     size_t lent);
+void card_note_refusal(struct card *card, const char *call, const struct ask *ask, bool by_driver);
 
 void card_snapshot(const struct card *card, struct snapshot *snapshot);

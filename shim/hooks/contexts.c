@@ -2,6 +2,15 @@
 #include "shim/hooks/kinds.h"
 #include "shim/requests/lifetime.h"
 
+CUresult on_init(CUresult (*real)(unsigned), const struct call *call, unsigned flags)
+{
+    (void)call;
+    CUresult status = real(flags);
+    if (status == CUDA_SUCCESS)
+        process.has_initialised = true;
+    return status;
+}
+
 CUresult on_peer_access(CUresult (*real)(CUcontext, unsigned), const struct call *call,
                         CUcontext peer, unsigned flags)
 {

@@ -114,6 +114,7 @@ KIND(on_export_ipc, CUipcMemHandle *, CUdeviceptr);
 KIND(on_export_range, void *, CUdeviceptr, size_t, int, unsigned long long);
 
 /* contexts.c */
+KIND(on_init, unsigned);
 KIND(on_peer_access, CUcontext, unsigned);
 KIND(on_green_context, void **, void *, CUdevice, unsigned);
 KIND(on_context_destroy, CUcontext);
@@ -143,6 +144,9 @@ QUERY_KIND(on_backward_filter_query);
 
 /* The driver's own hook decides what becomes of the pointer, whoever frees it. */
 #define on_runtime_free(real, call, pointer) ((void)(call), real(pointer))
+
+/* A call that is hooked only so that its failure in a forked child is seen, as every hook's is. */
+#define on_first_use(real, call, ...) ((void)(call), real(__VA_ARGS__))
 
 #define on_capture_begin(real, call, ...)                             \
     __extension__({                                                   \
@@ -182,7 +186,9 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle); /
     })
 
 #define on_repeatable(...) RESCUED(REPEAT_ALWAYS, DEVICE_CURRENT, __VA_ARGS__)
-#define on_context_create(...) RESCUED(REPEAT_ALWAYS, LAST_ARGUMENT, __VA_ARGS__)
+#define on_context_create(real, call, ...)                             \
+    failure_unless_context(origin_of_driver_call(call), LAST_ARGUMENT, \
+                           RESCUED(REPEAT_ALWAYS, LAST_ARGUMENT, real, call, __VA_ARGS__))
 #define on_launch(...) RESCUED(REPEAT_UNLESS_CAPTURE, DEVICE_CURRENT, __VA_ARGS__)
 
 #define on_constructor(real, call, ...)                                          \

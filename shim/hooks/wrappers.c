@@ -38,28 +38,30 @@ __attribute__((cold)) static int missing(enum hook_id id)
     (IS(kind, on_launch) || IS(kind, on_alloc) || IS(kind, on_free) || \
      IS(kind, on_runtime_alloc) || IS(kind, on_runtime_free) || IS(kind, on_convolution))
 
-#define BODY(id, name, is_drivers, kind, ...)                                                \
-    __attribute__((always_inline)) static inline STATUS inline_body_##id(                    \
-        PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__), const void *caller)            \
-    {                                                                                        \
-        if (!process_intercepts(is_drivers))                                                 \
-            return FREES(kind) &&                                                            \
-                           free_is_left_to_exit((uintptr_t)FIRST_OF(ARGUMENTS(__VA_ARGS__))) \
-                       ? CUDA_SUCCESS                                                        \
-                       : real(ARGUMENTS(__VA_ARGS__));                                       \
-        const struct call call = {name, caller, (const void *)real, hooks[id].library};      \
-        struct guard guard = IS_FREQUENT(kind) ? (struct guard){0} : guard_enter();          \
-        this_thread.inside += (is_drivers);                                                  \
-        STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                           \
-        this_thread.inside -= (is_drivers);                                                  \
-        if (!IS_FREQUENT(kind))                                                              \
-            guard_leave(guard);                                                              \
-        return result;                                                                       \
-    }                                                                                        \
-    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),            \
-                            const void *caller)                                              \
-    {                                                                                        \
-        return inline_body_##id(ARGUMENTS(__VA_ARGS__), real, caller);                       \
+#define BODY(id, name, is_drivers, kind, ...)                                                     \
+    __attribute__((always_inline)) static inline STATUS inline_body_##id(                         \
+        PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__), const void *caller)                 \
+    {                                                                                             \
+        if (!process_intercepts(hooks[id].library, IS(kind, on_launch))) {                        \
+            if (FREES(kind) && free_is_left_to_exit((uintptr_t)FIRST_OF(ARGUMENTS(__VA_ARGS__)))) \
+                return CUDA_SUCCESS;                                                              \
+            if (process.state == PROCESS_FORKED)                                                  \
+                return (STATUS)failure_in_child(name, is_drivers, real(ARGUMENTS(__VA_ARGS__)));  \
+            return real(ARGUMENTS(__VA_ARGS__));                                                  \
+        }                                                                                         \
+        const struct call call = {name, caller, (const void *)real, hooks[id].library};           \
+        struct guard guard = IS_FREQUENT(kind) ? (struct guard){0} : guard_enter();               \
+        this_thread.inside += (is_drivers);                                                       \
+        STATUS result = kind(real, &call, ARGUMENTS(__VA_ARGS__));                                \
+        this_thread.inside -= (is_drivers);                                                       \
+        if (!IS_FREQUENT(kind))                                                                   \
+            guard_leave(guard);                                                                   \
+        return result;                                                                            \
+    }                                                                                             \
+    static STATUS body_##id(PARAMETERS(__VA_ARGS__), STATUS (*real)(__VA_ARGS__),                 \
+                            const void *caller)                                                   \
+    {                                                                                             \
+        return inline_body_##id(ARGUMENTS(__VA_ARGS__), real, caller);                            \
     }
 
 /* Passing a launch's many arguments once more would cost half as much again as all the rest of its

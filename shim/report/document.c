@@ -14,6 +14,7 @@ static const char *const counter_names[] = {
 #define X(id, name) #name,
 static const char *const event_names[] = {EVENTS(X)};
 static const char *const cause_names[] = {CAUSES(X)};
+static const char *const reason_names[] = {REASONS(X)};
 #undef X
 
 struct writer {
@@ -174,6 +175,18 @@ static void write_card(struct writer *writer, const struct report_card *entry)
     json_close(json, '}');
 }
 
+static void write_remedy(struct json *json, const struct remedy *remedy)
+{
+    if (remedy->reserve)
+        json_unsigned(json, "reserve_to_try", remedy->reserve);
+    else
+        json_null(json, "reserve_to_try");
+    json_open(json, "settings_to_try", '{', JSON_FLAT);
+    for (size_t i = 0; i < remedy->count; i++)
+        json_string(json, remedy->settings[i].variable, remedy->settings[i].value);
+    json_close(json, '}');
+}
+
 static void write_failure(const struct explanation *explanation, void *context)
 {
     struct writer *writer = context;
@@ -188,10 +201,8 @@ static void write_failure(const struct explanation *explanation, void *context)
     else
         json_null(json, "card");
     json_string(json, "cause", cause_names[explanation->cause]);
-    if (explanation->has_reserve)
-        json_unsigned(json, "reserve_to_try", explanation->reserve);
-    else
-        json_null(json, "reserve_to_try");
+    json_string(json, "reason", reason_names[explanation->reason]);
+    write_remedy(json, &explanation->remedy);
     json_unsigned(json, "count", explanation->count);
     json_bool(json, "provisional", explanation->provisional);
     json_string(json, "message", explanation->message);

@@ -1,6 +1,7 @@
 #include "shim/report/evidence.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <limits.h>
 #include <link.h>
 #include <stdlib.h>
@@ -102,15 +103,67 @@ static void examine_cache(struct evidence *evidence)
         text_add(&cache, path);
     else if (home && *home)
         text_format(&cache, "%s/.nv/ComputeCache", home);
-    evidence->cache_fault = cache.truncated ? NULL : cache_fault(cache.data);
+    if (cache.truncated || access(cache.data, F_OK) != 0)
+        *evidence->cache = '\0';
+    else
+        evidence->cache_fault = cache_fault(cache.data);
 }
 
-void evidence_gather(struct evidence *evidence, enum library library, const void *code)
+static const struct preallocator *preallocator_at(const void *code)
+{
+    static const struct preallocator known[] = {
+        {"xla_cuda_plugin", "JAX", "XLA_PYTHON_CLIENT_PREALLOCATE", "false"},
+        {"jaxlib/", "JAX", "XLA_PYTHON_CLIENT_PREALLOCATE", "false"},
+        {"libtensorflow", "TensorFlow", "TF_FORCE_GPU_ALLOW_GROWTH", "true"},
+        {"_pywrap_tensorflow", "TensorFlow", "TF_FORCE_GPU_ALLOW_GROWTH", "true"},
+        {"libgpuarray", "Theano", "THEANO_FLAGS", "gpuarray.preallocate=0"},
+        {"cuda_ndarray", "Theano", "THEANO_FLAGS", "lib.cnmem=0"},
+    };
+    const char *path = loader_path(code);
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (strstr(path, known[i].file))
+            return &known[i];
+    return NULL;
+}
+
+/* With the setting in force, a block that large was an array of the job's. */
+static bool is_told_not_to(const struct preallocator *preallocator)
+{
+    const char *given = getenv(preallocator->variable);
+    const char *found = given ? strcasestr(given, preallocator->value) : NULL;
+    return found && strchr(", ", found[strlen(preallocator->value)]);
+}
+
+static void examine_preallocation(struct evidence *evidence, const struct failure *failure)
+{
+    const struct preallocation *block = &failure->card.preallocation;
+    const struct preallocator *preallocator = block->bytes ? preallocator_at(block->code) : NULL;
+    if (!preallocator || is_told_not_to(preallocator))
+        return;
+    evidence->preallocator = preallocator;
+    evidence->failed_in_preallocator = preallocator_at(failure->code) == preallocator;
+}
+
+/* Whatever is preloaded, or linked in, comes before the C library. */
+static void examine_loading(struct evidence *evidence)
+{
+    struct loader_object shim;
+    struct loader_object libc;
+    if (loader_object_of((const void *)examine_loading, &shim) &&
+        loader_object_of((const void *)gnu_get_libc_version, &libc) && shim.order > libc.order)
+        copy_path(evidence->late_shim, shim.path);
+}
+
+void evidence_gather(struct evidence *evidence, const struct failure *failure)
 {
     *evidence = (struct evidence){0};
-    if (code)
-        copy_path(evidence->path, loader_path(code));
-    if (*evidence->path && library == LIBRARY_CUDNN)
-        examine_cudnn(evidence, code);
+    examine_preallocation(evidence, failure);
+    examine_loading(evidence);
+    if (failure->refused)
+        return;
+    if (failure->code)
+        copy_path(evidence->path, loader_path(failure->code));
+    if (*evidence->path && failure->library == LIBRARY_CUDNN)
+        examine_cudnn(evidence, failure->code);
     examine_cache(evidence);
 }

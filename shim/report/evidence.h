@@ -1,12 +1,20 @@
-/* What the process and the file system show about a failed library, apart from memory. */
+/* What the process and the file system show about a failure, apart from the card's figures. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "shim/base/library.h"
+#include "shim/report/failure.h"
 
 enum { EVIDENCE_PATH_MAX = 512 }; /* a longer path is cut, to keep the message short */
+
+/* A framework that takes most of the card as it starts, and how it is told not to. */
+struct preallocator {
+    char file[20]; /* part of the path of its allocator's code */
+    char name[12];
+    char variable[32];
+    char value[24];
+};
 
 /* Paths are untrusted text. Zero and empty mean that nothing was found. */
 struct evidence {
@@ -16,9 +24,14 @@ struct evidence {
     size_t cudnn_cuda_version;            /* cudnnGetCudartVersion() */
     char foreign_part[EVIDENCE_PATH_MAX]; /* a loaded part of cuDNN from another installation */
 
-    char cache[EVIDENCE_PATH_MAX]; /* the driver's kernel cache, if it has a fault */
+    char cache[EVIDENCE_PATH_MAX]; /* the driver's kernel cache, if there is one */
     const char *cache_fault;       /* completes "the cache ..." */
+
+    const struct preallocator *preallocator; /* whose the card's preallocation is */
+    bool failed_in_preallocator;             /* it made the call that failed, too */
+
+    char late_shim[EVIDENCE_PATH_MAX]; /* the shim's own path, if it was not preloaded */
 };
 
-/* `code` is any address in the library, or NULL. Takes the dynamic loader's lock. */
-void evidence_gather(struct evidence *evidence, enum library library, const void *code);
+/* Takes the dynamic loader's lock. */
+void evidence_gather(struct evidence *evidence, const struct failure *failure);

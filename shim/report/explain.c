@@ -2,41 +2,36 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "shim/base/clock.h"
 #include "shim/base/guard.h"
-#include "shim/base/log.h"
 #include "shim/base/signals.h"
-#include "shim/report/message.h"
+#include "shim/report/told.h"
 
-/* A job with more kinds of failure than this has been told enough; the counters still count. */
-enum { EXPLANATIONS_MAX = 16 };
+/* One failure of each kind can wait. They are told in this order. */
+enum kind { WITHHELD, REFUSAL, CONTEXT, QUERY, CONVOLUTION, KIND_COUNT };
 
-enum waiting { NOTHING, QUERY, CONVOLUTION };
+#define BIT(kind) (1U << (kind))
 
-/* Guards `state`. Never held across the loader, NVML or a write. */
+/* Guards `slots`, and the setting of bits below. Never held across the loader, NVML or a write. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct {
-    struct explanation told[EXPLANATIONS_MAX];
-    size_t told_count;
-    uint64_t last_failure_ms;
+static struct slot {
+    struct facts facts;
+    uint64_t count;    /* of the failures since the last success */
+    uint64_t since_ms; /* of the first of them */
+    uint64_t serial;
+} slots[KIND_COUNT];
 
-    struct facts remembered; /* the latest failed convolution or query */
-    uint64_t remembered_count;
-} state;
-
-/* What `remembered` holds. A success clears it without the lock. */
-static _Atomic enum waiting waiting;
+/* Which slots are in use; a success clears its bit without the lock. And which of those cannot be
+ * judged before exit. */
+static atomic_uint waiting, left_to_exit;
 
 static void start_afresh(void)
 {
     pthread_mutex_init(&lock, NULL);
-    state.told_count = 0;
-    state.last_failure_ms = 0;
-    state.remembered.failure.code = NULL;
-    atomic_store(&waiting, NOTHING);
+    told_forget();
+    waiting = 0;
 }
 
 static void watch_forks(void)
@@ -44,67 +39,18 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, start_afresh);
 }
 
-static void lock_state(void)
+static struct guard enter(void)
 {
+    struct guard guard = guard_enter();
     static struct once once = ONCE_INIT;
     once_run(&once, watch_forks);
-    pthread_mutex_lock(&lock);
+    return guard;
 }
 
-static bool is_memory(enum cause cause)
+static void forget(unsigned kinds)
 {
-    return cause == CAUSE_OWN_MEMORY || cause == CAUSE_OTHER_PROCESSES;
-}
-
-/*
- * Counts a repeat, and returns whether nothing is left to say. This comes before NVML is asked, so
- * it cannot depend on whose memory it was. Needs the lock.
- */
-static bool count_repeat(const struct failure *failure, bool memory, uint64_t count)
-{
-    if (failure->card.ms > state.last_failure_ms)
-        state.last_failure_ms = failure->card.ms;
-    for (struct explanation *told = state.told; told < state.told + state.told_count; told++) {
-        if (told->call && strcmp(told->call, failure->call) == 0 &&
-            told->status == failure->status && told->ordinal == failure->card.ordinal &&
-            (is_memory(told->cause) == memory || failure->card.total == 0)) {
-            told->count += count;
-            return true;
-        }
-    }
-    return state.told_count == EXPLANATIONS_MAX;
-}
-
-/* Prints an explanation, unless another thread got there first with the same failure. */
-static void tell(const struct explanation *explanation, const struct failure *failure)
-{
-    lock_state();
-    bool said = failure && count_repeat(failure, is_memory(explanation->cause), explanation->count);
-    if (!said && state.told_count < EXPLANATIONS_MAX)
-        state.told[state.told_count++] = *explanation;
-    pthread_mutex_unlock(&lock);
-    if (!said)
-        log_warn("%s", explanation->message);
-}
-
-static bool is_repeat(const struct facts *facts, uint64_t count)
-{
-    bool memory = !facts->described && is_memory(diagnosis_of(facts).cause);
-    lock_state();
-    bool repeat = count_repeat(&facts->failure, memory, count);
-    pthread_mutex_unlock(&lock);
-    return repeat;
-}
-
-/* The facts have their evidence. NVML is asked only when its answer can change the message. */
-static void explain(struct facts *facts, uint64_t count, bool may_load)
-{
-    if (may_load && !facts->described && diagnosis_of(facts).cause != CAUSE_NOT_MEMORY)
-        facts->neighbours = nvml_neighbours(&facts->failure.card);
-    struct explanation explanation;
-    message_of_failure(&explanation, facts);
-    explanation.count = count;
-    tell(&explanation, &facts->failure);
+    if (atomic_load_explicit(&waiting, memory_order_relaxed) & kinds)
+        waiting &= ~kinds;
 }
 
 static struct facts facts_of(const struct failure *failure, const struct convolution *descriptors)
@@ -117,13 +63,26 @@ static struct facts facts_of(const struct failure *failure, const struct convolu
     return facts;
 }
 
+/* ---- Telling ---- */
+
+/* NVML is slow to start, so it is asked only when its answer can change the message. */
+static void tell(struct facts *facts, uint64_t count, bool may_load)
+{
+    struct diagnosis guess = diagnosis_of(facts);
+    if (may_load && (guess.cause != CAUSE_NOT_MEMORY || guess.reason == REASON_EXCLUSIVE ||
+                     guess.reason == REASON_PROHIBITED))
+        facts->neighbours = nvml_neighbours(&facts->failure.card);
+    told_add(facts, count);
+}
+
 static void explain_now(const struct failure *failure, const struct convolution *descriptors)
 {
-    struct guard guard = guard_enter();
+    struct guard guard = enter();
+    forget(BIT(WITHHELD) | BIT(REFUSAL)); /* the job went on from those, as far as this */
     struct facts facts = facts_of(failure, descriptors);
-    if (!is_repeat(&facts, 1)) {
-        evidence_gather(&facts.evidence, failure->library, failure->code);
-        explain(&facts, 1, true);
+    if (!told_already(&facts, 1)) {
+        evidence_gather(&facts.evidence, failure);
+        tell(&facts, 1, true);
     }
     guard_leave(guard);
 }
@@ -133,38 +92,51 @@ void explain_failure(const struct failure *failure)
     explain_now(failure, NULL);
 }
 
+/* ---- Waiting ---- */
+
 /* A search for an algorithm can fail often in a healthy job: look at the same library only once. */
-static bool reuse_evidence(struct facts *facts)
+static bool reuse_evidence(enum kind kind, struct facts *facts)
 {
-    lock_state();
-    bool same = facts->failure.code && state.remembered.failure.code == facts->failure.code;
+    pthread_mutex_lock(&lock);
+    const struct facts *last = &slots[kind].facts;
+    bool same = facts->failure.code && last->failure.code == facts->failure.code &&
+                last->failure.card.preallocation.code == facts->failure.card.preallocation.code;
     if (same)
-        facts->evidence = state.remembered.evidence;
+        facts->evidence = last->evidence;
     pthread_mutex_unlock(&lock);
     return same;
 }
 
-/* The evidence is gathered now, because by exit cuDNN may have shut down or been closed. */
-static void remember(enum waiting kind, const struct failure *failure,
+static bool is_unsupported(const struct failure *failure)
+{
+    return diagnosis_status(failure).kind == STATUS_UNSUPPORTED;
+}
+
+/* The evidence is gathered now, because by exit the library may have shut down or been closed. */
+static void remember(enum kind kind, const struct failure *failure,
                      const struct convolution *descriptors)
 {
-    struct guard guard = guard_enter();
-    struct facts facts = facts_of(failure, descriptors);
-    if (!reuse_evidence(&facts))
-        evidence_gather(&facts.evidence, failure->library, failure->code);
-
-    lock_state();
-    enum waiting before = atomic_load(&waiting);
-    if (before == NOTHING)
-        state.remembered_count = 0;
-    state.remembered_count++;
-    /* The last algorithm tried is often one that never applied: the earlier failure says more. */
-    bool says_less = kind < before ||
-                     (before != NOTHING && diagnosis_status(failure).kind == STATUS_UNSUPPORTED);
-    if (!says_less) {
-        state.remembered = facts;
-        atomic_store(&waiting, kind);
+    if (failure->forked) { /* from which there is no recovery */
+        explain_now(failure, descriptors);
+        return;
     }
+    struct guard guard = enter();
+    struct facts facts = facts_of(failure, descriptors);
+    if (!reuse_evidence(kind, &facts))
+        evidence_gather(&facts.evidence, failure);
+
+    pthread_mutex_lock(&lock);
+    struct slot *slot = &slots[kind];
+    bool first = !(waiting & BIT(kind)) || failure->refused;
+    if (first || left_to_exit & BIT(kind))
+        slot->since_ms = clock_ms();
+    slot->count = first ? 1 : slot->count + 1;
+    /* The last algorithm tried is often one that never applied: the earlier failure says more. */
+    if (first || !is_unsupported(failure))
+        slot->facts = facts;
+    slot->serial++;
+    left_to_exit &= ~BIT(kind);
+    waiting |= BIT(kind);
     pthread_mutex_unlock(&lock);
     guard_leave(guard);
 }
@@ -172,19 +144,20 @@ static void remember(enum waiting kind, const struct failure *failure,
 void explain_convolution_failed(const struct failure *failure)
 {
     remember(CONVOLUTION, failure, NULL);
+    forget(BIT(QUERY));
 }
 
 void explain_query_failed(const struct failure *failure, const struct convolution *descriptors)
 {
-    if (diagnosis_status(failure).kind == STATUS_UNSUPPORTED)
+    if (is_unsupported(failure))
         return; /* that is the answer to the question, not a failure */
     struct text unused = TEXT_ON_STACK(1);
     enum convolution_rule rule =
         descriptors ? convolution_check(descriptors, &unused) : RULE_UNKNOWN;
-    if (rule == RULE_NONE || rule == RULE_UNKNOWN)
-        remember(QUERY, failure, descriptors);
-    else
+    if (rule != RULE_NONE && rule != RULE_UNKNOWN)
         explain_now(failure, descriptors);
+    else if (!(waiting & BIT(CONVOLUTION))) /* which says more */
+        remember(QUERY, failure, descriptors);
 }
 
 bool explain_is_bad_param(int cudnn_status)
@@ -192,75 +165,119 @@ bool explain_is_bad_param(int cudnn_status)
     return status_of_library(LIBRARY_CUDNN, cudnn_status).kind == STATUS_BAD_PARAM;
 }
 
+void explain_context_failed(const struct failure *failure)
+{
+    remember(CONTEXT, failure, NULL);
+}
+
+void explain_refusal(const struct failure *failure)
+{
+    forget(BIT(REFUSAL));
+    remember(recovery_is_owed_a_word(&failure->card) ? WITHHELD : REFUSAL, failure, NULL);
+}
+
 void explain_convolution_succeeded(void)
 {
-    if (atomic_load_explicit(&waiting, memory_order_relaxed) != NOTHING)
-        atomic_store(&waiting, NOTHING);
+    forget(BIT(QUERY) | BIT(CONVOLUTION));
 }
 
 void explain_query_succeeded(void)
 {
-    enum waiting expected = QUERY;
-    if (atomic_load_explicit(&waiting, memory_order_relaxed) == QUERY)
-        atomic_compare_exchange_strong(&waiting, &expected, NOTHING);
+    forget(BIT(QUERY));
 }
 
-static void explain_remembered(int status)
+void explain_context_succeeded(void)
 {
-    lock_state();
-    bool remembered = atomic_exchange(&waiting, NOTHING) != NOTHING;
-    struct facts facts = state.remembered;
-    uint64_t count = state.remembered_count;
-    pthread_mutex_unlock(&lock);
-    if (!remembered)
-        return;
+    forget(BIT(CONTEXT));
+}
 
+/* ---- Reviewing ---- */
+
+/* Needs the lock. */
+static enum outcome judge(const struct slot *slot, const struct progress *now)
+{
+    const struct failure *failure = &slot->facts.failure;
+    if (failure->refused) {
+        /* A convolution that is failing is the better reason, and its advice may be the opposite.
+         */
+        enum outcome outcome = recovery_from_refusal(&failure->card, now);
+        bool superseded = waiting & ~left_to_exit & BIT(CONVOLUTION) &&
+                          !is_unsupported(&slots[CONVOLUTION].facts.failure);
+        return outcome == OUTCOME_FAILED && superseded ? OUTCOME_RECOVERED : outcome;
+    }
     /* A framework that cuDNN cannot serve falls back on kernels of its own, and all is well. */
-    if (status == 0 && diagnosis_status(&facts.failure).kind == STATUS_UNSUPPORTED)
-        return;
-    if (!is_repeat(&facts, count))
-        explain(&facts, count, !signals_may_have_interrupted());
+    if (is_unsupported(failure) && !(now->exiting && now->exit_status))
+        return now->exiting ? OUTCOME_RECOVERED : OUTCOME_AT_EXIT;
+    return now->exiting || now->ms >= slot->since_ms + RECOVERY_MS ? OUTCOME_FAILED : OUTCOME_OPEN;
 }
 
-static void explain_refusal(int status, const struct snapshot *cards, size_t count)
+static bool review(enum kind kind, const struct progress *now, bool may_load)
 {
-    const struct snapshot *last = NULL;
-    for (const struct snapshot *card = cards; card < cards + count; card++)
-        if (card->refusal.bytes && (!last || card->refusal.ms > last->refusal.ms))
-            last = card;
-
-    /* A failure since then is the better reason for the exit, and has had its message. */
-    lock_state();
-    bool superseded = last && state.told_count > 0 && last->refusal.ms <= state.last_failure_ms;
+    pthread_mutex_lock(&lock);
+    struct slot slot = slots[kind];
+    /* The figures of `now` say nothing of a failure that came after them. */
+    bool judged = waiting & BIT(kind) && (now->exiting || slot.facts.failure.card.ms < now->ms);
+    enum outcome outcome = judged ? judge(&slot, now) : OUTCOME_OPEN;
+    if (outcome == OUTCOME_RECOVERED)
+        forget(BIT(kind));
+    if (outcome == OUTCOME_AT_EXIT)
+        left_to_exit |= BIT(kind);
     pthread_mutex_unlock(&lock);
-    if (!last || superseded)
-        return;
+    if (outcome != OUTCOME_FAILED)
+        return false;
 
-    struct explanation explanation;
-    message_of_refusal(&explanation, last, status, clock_ms());
-    tell(&explanation, NULL);
+    /* It waits until it has been told, so that an exit in the meantime tells it. */
+    if (!told_already(&slot.facts, slot.count))
+        tell(&slot.facts, slot.count, may_load);
+    pthread_mutex_lock(&lock);
+    if (slots[kind].serial == slot.serial)
+        forget(BIT(kind));
+    pthread_mutex_unlock(&lock);
+    return true;
 }
 
-void explain_exit(int status, const struct snapshot *cards, size_t count)
+static bool review_all(const struct progress *now, bool may_load)
 {
-    struct guard guard = guard_enter();
-    explain_remembered(status);
-    if (status != 0 && count > 0)
-        explain_refusal(status, cards, count);
+    struct guard guard = enter();
+    bool told = false;
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        told |= waiting & BIT(kind) && review(kind, now, may_load);
     guard_leave(guard);
+    return told;
+}
+
+bool explain_review(const struct progress *now)
+{
+    return review_all(now, true);
+}
+
+bool explain_is_waiting(void)
+{
+    return waiting & ~left_to_exit;
+}
+
+void explain_exit(const struct progress *now)
+{
+    review_all(now, !signals_may_have_interrupted());
+    if (now->exit_status != 0)
+        told_exit_status(now->exit_status);
 }
 
 void explain_each(void (*visit)(const struct explanation *, void *), void *context)
 {
-    lock_state();
-    for (size_t i = 0; i < state.told_count; i++)
-        visit(&state.told[i], context);
-    if (atomic_load(&waiting) != NOTHING) {
-        struct explanation explanation;
-        message_of_failure(&explanation, &state.remembered);
-        explanation.count = state.remembered_count;
-        explanation.provisional = true;
-        visit(&explanation, context);
+    struct guard guard = enter();
+    told_each(visit, context);
+    pthread_mutex_lock(&lock);
+    /* Refusals are too ordinary to be worth a place before they have been judged. */
+    for (enum kind kind = CONTEXT; kind < KIND_COUNT; kind++) {
+        if (waiting & BIT(kind)) {
+            struct explanation explanation;
+            message_of_failure(&explanation, &slots[kind].facts);
+            explanation.count = slots[kind].count;
+            explanation.provisional = true;
+            visit(&explanation, context);
+        }
     }
     pthread_mutex_unlock(&lock);
+    guard_leave(guard);
 }

@@ -9,6 +9,7 @@
 
 struct failure {
     const char *call;     /* a string literal: "cudnnCreate", "cuLaunchKernel" */
+    bool refused;         /* it was a request of the job's, and is `card.refusals.latest` */
     enum library library; /* who made or was asked for the call; none for the job's own launch */
     bool driver_call;     /* `status` is a CUresult, not the library's own kind of status */
     int status;
@@ -19,6 +20,8 @@ struct failure {
 
     /* Evidence of other causes. */
     bool forked;        /* CUDA was in use before this process was forked */
+    bool capturing;     /* a stream was being captured into a graph */
+    int compute_mode;   /* the card's CUcomputemode, if the process has no context on it */
     int sticky_status;  /* a CUresult that shows the context was already dead; or 0 */
     int driver_version; /* from cuDriverGetVersion; 0 when there is no driver */
 

@@ -1,11 +1,8 @@
 /*
- * The wording of explanations. Pure. Each is a first line that says what failed and why, then
- * indented lines with the figures and the next step. docs/troubleshooting.md quotes them.
+ * The wording of explanations. Pure. Each has a first line that says what failed and why, indented
+ * lines of figures, and a last line that says what to do. docs/troubleshooting.md quotes them.
  */
 #pragma once
-
-#include <stdbool.h>
-#include <stdint.h>
 
 #include "shim/report/diagnosis.h"
 
@@ -17,15 +14,12 @@ struct explanation {
     int status;
     int ordinal;
     enum cause cause;
-    bool has_reserve; /* the message suggests `reserve` */
-    uint64_t reserve;
+    enum reason reason;
+    bool memory;
+    struct remedy remedy;
     uint64_t count;
-    bool provisional; /* of a convolution, which may yet succeed with another algorithm */
+    bool provisional; /* the job may yet recover, so it has not been printed */
     char message[MESSAGE_MAX];
 };
 
 void message_of_failure(struct explanation *explanation, const struct facts *facts);
-
-/* For a job that exits with `status` at `now_ms`, after the card's last refusal. */
-void message_of_refusal(struct explanation *explanation, const struct snapshot *card, int status,
-                        uint64_t now_ms);

@@ -1,8 +1,11 @@
 #include "shim/report/nvml.h"
 
+#include <cuda.h>
 #include <dlfcn.h>
+#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "shim/base/descriptor.h"
@@ -75,6 +78,23 @@ static const struct process *find_self(struct processes *processes, const struct
     return NULL;
 }
 
+static void name_user(struct neighbour *neighbour)
+{
+    struct text path = TEXT_ON_STACK(32);
+    text_format(&path, "/proc/%u", neighbour->pid);
+    struct stat process;
+    if (stat(path.data, &process) != 0)
+        return;
+    struct text user = text_over(neighbour->user, sizeof neighbour->user);
+    struct passwd entry;
+    struct passwd *found = NULL;
+    char strings[1024];
+    if (getpwuid_r(process.st_uid, &entry, strings, sizeof strings, &found) == 0 && found)
+        text_add(&user, found->pw_name);
+    else
+        text_format(&user, "%u", process.st_uid);
+}
+
 static struct neighbour identify(void *nvml, const struct process *process)
 {
     struct neighbour neighbour = {.pid = process->pid, .bytes = process->bytes};
@@ -88,6 +108,41 @@ static struct neighbour identify(void *nvml, const struct process *process)
     return neighbour;
 }
 
+static bool admits_a_process(void *nvml, void *device)
+{
+    int (*get_mode)(void *, int *) = loader_symbol(nvml, "nvmlDeviceGetComputeMode");
+    int (*get_processes)(void *, unsigned *, struct process *) =
+        loader_symbol(nvml, "nvmlDeviceGetComputeRunningProcesses");
+    int mode;
+    if (!get_mode || get_mode(device, &mode) != 0 || mode == CU_COMPUTEMODE_DEFAULT)
+        return true;
+    unsigned count = 0;
+    return mode != CU_COMPUTEMODE_PROHIBITED && get_processes &&
+           get_processes(device, &count, NULL) == 0 && count == 0;
+}
+
+static struct other_card find_roomiest(void *nvml, const void *except)
+{
+    int (*get_device)(unsigned, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByIndex_v2");
+    int (*get_count)(unsigned *) = loader_symbol(nvml, "nvmlDeviceGetCount_v2");
+    int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
+    int (*get_uuid)(void *, char *, unsigned) = loader_symbol(nvml, "nvmlDeviceGetUUID");
+    struct other_card roomiest = {0};
+    unsigned count;
+    if (!get_device || !get_count || !get_memory || !get_uuid || get_count(&count) != 0)
+        return roomiest;
+    for (unsigned index = 0; index < count; index++) {
+        void *device;
+        struct memory memory;
+        struct uuid_text uuid;
+        if (get_device(index, &device) == 0 && device != except &&
+            get_memory(device, &memory) == 0 && memory.free > roomiest.free &&
+            admits_a_process(nvml, device) && get_uuid(device, uuid.text, sizeof uuid.text) == 0)
+            roomiest = (struct other_card){memory.free, index, uuid};
+    }
+    return roomiest;
+}
+
 static void survey(void *nvml, const struct snapshot *card, struct neighbours *neighbours)
 {
     int (*get_device)(const char *, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByUUID");
@@ -99,6 +154,7 @@ static void survey(void *nvml, const struct snapshot *card, struct neighbours *n
         return;
     neighbours->total = memory.total;
     neighbours->free = memory.free;
+    neighbours->roomiest = find_roomiest(nvml, device);
 
     struct processes processes = {0};
     add_processes(nvml, "nvmlDeviceGetComputeRunningProcesses", device, &processes);
@@ -106,11 +162,16 @@ static void survey(void *nvml, const struct snapshot *card, struct neighbours *n
     qsort(processes.list, processes.count, sizeof *processes.list, larger_first);
 
     const struct process *self = find_self(&processes, card);
+    /* If NVML knows this process by another id, /proc has other processes under its ids. */
+    bool ids_are_ours = !self || self->pid == (unsigned)getpid();
     for (const struct process *p = processes.list; p < processes.list + processes.count; p++) {
         if (p == self)
             continue;
-        if (neighbours->count < NEIGHBOURS_NAMED)
+        if (neighbours->count < NEIGHBOURS_NAMED) {
             neighbours->largest[neighbours->count] = identify(nvml, p);
+            if (ids_are_ours)
+                name_user(&neighbours->largest[neighbours->count]);
+        }
         neighbours->count++;
         neighbours->bytes += p->bytes;
     }

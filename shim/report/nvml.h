@@ -1,6 +1,6 @@
 /*
- * Who else is on a card. NVML is loaded on first use, which is after a failure: it is slow to
- * start, and a container may not have it.
+ * Who else is on a card, and which other card has room. NVML is loaded on first use, which is after
+ * a failure: it is slow to start, and a container may not have it.
  */
 #pragma once
 
@@ -16,6 +16,14 @@ struct neighbour {
     unsigned pid;
     uint64_t bytes; /* 0 when NVML will not say */
     char name[64];  /* untrusted text; empty when NVML will not say */
+    char user[33];  /* likewise */
+};
+
+/* Another card of the machine. */
+struct other_card {
+    uint64_t free;  /* 0 when there is none that would admit the job */
+    unsigned index; /* as nvidia-smi numbers it, which CUDA need not */
+    struct uuid_text uuid;
 };
 
 struct neighbours {
@@ -24,6 +32,7 @@ struct neighbours {
     uint64_t bytes;       /* what all the others hold, listed or not */
     size_t count;         /* the others that NVML lists */
     struct neighbour largest[NEIGHBOURS_NAMED];
+    struct other_card roomiest;
 };
 
 /* All zeroes when NVML cannot be loaded or does not know the card. */

@@ -8,7 +8,10 @@
 #include <stdint.h>
 
 #include "shim/base/library.h"
+#include "shim/base/settings.h"
 #include "shim/report/cache_use.h"
+#include "shim/report/refusals.h"
+#include "shim/report/trend.h"
 
 /* Each statistic, once: its name in C, its name in JSON and metrics, and what it counts. */
 #define COUNTERS(X)                                                                    \
@@ -29,13 +32,10 @@ enum counter {
         COUNTER_COUNT
 };
 
-/* A refused request, with the figures of that moment: by exit the job has freed everything. */
-struct refusal {
-    uint64_t bytes; /* what was asked for; 0 when there is no refusal to tell of */
-    uint64_t ms;    /* clock_ms() */
-    uint64_t offer; /* the most that would have been granted */
-    uint64_t kept;  /* what the reserve kept from the job on top of that */
-    uint64_t live;
+/* One block of half the card or more, which the job took before anything else of size. */
+struct preallocation {
+    uint64_t bytes;   /* 0 for none */
+    const void *code; /* that asked for it */
 };
 
 struct snapshot {
@@ -58,6 +58,8 @@ struct snapshot {
     uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */
     uint64_t lent;             /* the most of the reserve that the job has had on loan */
     bool lent_unasked;         /* it could have all of it, at the first asking */
+    bool lent_by_default;      /* it is PyTorch, and no setting says how much it may have */
+    enum lend_mode lend;
 
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
     uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */
@@ -72,7 +74,13 @@ struct snapshot {
     uint64_t libraries[LIBRARY_COUNT];
 
     uint64_t counters[COUNTER_COUNT];
-    struct refusal refusal; /* the latest; cleared when the job's retry of it is granted */
+
+    /* What the job has shown of its habits. */
+    struct refusals refusals;
+    struct preallocation preallocation;
+    struct trend trend;
+    bool has_queried; /* it has asked how much memory there is */
+    bool retries;     /* one of its allocators empties its cache and asks again */
 };
 
 /* Where the memory in use went. The parts and the driver's free add up to its total, exactly. */

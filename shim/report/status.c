@@ -19,6 +19,8 @@ static const struct entry driver[] = {
     DRIVER(NOT_INITIALIZED, OTHER),
     DRIVER(DEINITIALIZED, OTHER),
     DRIVER(NO_DEVICE, OTHER),
+    DRIVER(DEVICE_UNAVAILABLE, OTHER),
+    DRIVER(INVALID_DEVICE, OTHER),
     DRIVER(INVALID_VALUE, OTHER),
     DRIVER(INVALID_IMAGE, OTHER),
     DRIVER(INVALID_CONTEXT, OTHER),
@@ -116,10 +118,17 @@ static const struct entry curand[] = {
     {0},
 };
 
+/* The runtime has the driver's numbers, under other names. */
+static const struct entry runtime[] = {
+    {3, STATUS_OTHER, "InitializationError"},
+    {0},
+};
+
 static const struct {
     const char *prefix;
     const struct entry *entries;
 } libraries[LIBRARY_COUNT] = {
+    [LIBRARY_NONE] = {"cudaError", runtime},
     [LIBRARY_CUDNN] = {"CUDNN_STATUS_", cudnn},
     [LIBRARY_CUBLAS] = {"CUBLAS_STATUS_", cublas},
     [LIBRARY_CUSOLVER] = {"CUSOLVER_STATUS_", cusolver_and_cusparse},

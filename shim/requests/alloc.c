@@ -129,13 +129,14 @@ static void record_for_job(const struct miss *miss, const struct plan *plan, CUr
     const struct ask *ask = &miss->request.ask;
     const char *name = miss->allocation->origin.call;
     bool refused = status == CUDA_ERROR_OUT_OF_MEMORY && !miss->request.optional;
+    if (miss->measured && refused)
+        card_note_refusal(card, name, ask,
+                          loan_judge(&epoch->loan, &epoch->budget, ask) != VERDICT_REFUSE);
     /* What no card of this size could hold is a probe or a mistake, and its repeat is no retry. */
     if (miss->measured && ask->bytes <= card->total)
         loan_record(&epoch->loan, &epoch->budget, ask, refused);
-    if (miss->measured && refused)
-        card_note_refusal(card, name, ask);
     if (status == CUDA_SUCCESS) {
-        card_note_grant(card, name, ask, plan->lent);
+        card_note_grant(card, name, miss->allocation->origin.code, ask, plan->lent);
         record_memory(miss);
         epoch->has_allocated = true;
     }
@@ -154,6 +155,8 @@ static void tell_outcome(const struct miss *miss, const struct plan *plan, CUres
     if (status == CUDA_SUCCESS && plan->lent)
         log_info("GPU %d: lent %s of the reserve", miss->card->device,
                  size_format(plan->lent).text);
+    if (status == CUDA_ERROR_OUT_OF_MEMORY && !miss->request.library && !miss->request.optional)
+        failure_of_request(&allocation->origin, miss->card);
     if (!miss->request.library || !miss->request.sources)
         return;
     if (status == CUDA_SUCCESS)

@@ -39,6 +39,7 @@ static bool is_aging(struct card *card)
 static void check_up(struct card *card)
 {
     card_lock(card);
+    trend_sample(&card->history.trend, (struct level){clock_ms(), card_usage(card).live});
     bool due = card->epoch.started && gate_allows(card, GATE_WAIT);
     bool keeps_figures = report_wanted() || (card->limit && ordered_can_yield(card));
     bool rebalances = due && card_watch(card) && (keeps_figures || card_is_unbalanced(card));

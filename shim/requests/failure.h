@@ -11,7 +11,7 @@ static inline void library_call_begin(const struct origin *origin)
     if (this_thread.depth++)
         return;
     this_thread.outer = origin;
-    this_thread.starved = false;
+    this_thread.starved = this_thread.barred = false;
     this_thread.starved_bytes = 0;
 }
 
@@ -22,6 +22,15 @@ static inline void library_call_end(void)
 
 /* A driver call has run out of memory for good. `bytes` is 0 if it named no size. */
 void failure_starved(const struct origin *origin, int device, size_t bytes);
+
+/* The card has just refused a request of the job's. */
+struct card;
+void failure_of_request(const struct origin *origin, struct card *card);
+
+/* These take the status of a call that may have failed, and return it. The first is for a call that
+ * makes a context, and the second for one that a hook only forwards, in a forked child. */
+int failure_unless_context(struct origin origin, int device, int status);
+int failure_in_child(const char *call, bool driver_call, int status);
 
 /* During a library's call. `descriptors` may be NULL. */
 void failure_of_constructor(const struct origin *origin, int status);

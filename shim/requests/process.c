@@ -22,9 +22,9 @@ static void start_child(void)
 {
     descriptors_forget();
     process.has_failed = false;
-    if (!cards_first() || process.state != PROCESS_ACTIVE)
+    if (!(cards_first() || process.has_initialised) || process.state != PROCESS_ACTIVE)
         return;
-    process.state = PROCESS_FORKED;
+    process.entry = process.state = PROCESS_FORKED;
     for (struct card *card = cards_first(); card; card = card->next) {
         share_forget(&card->share);
         bell_forget(&card->bell);
@@ -37,12 +37,14 @@ static void start_once(void)
     bool active = !loader_is_second_copy() && !settings()->disable && fork_watch(start_child);
     if (active)
         job_name(); /* while the environment is the one that the settings came from */
-    process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
+    process.entry = process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
 }
 
-enum process_state process_start(void)
+enum process_state process_enter(bool launch)
 {
     static struct once once = ONCE_INIT;
     once_run(&once, start_once);
+    if (launch)
+        process.entry = process.state;
     return process.state;
 }

@@ -19,6 +19,7 @@ void query_memory(enum caller caller, size_t *free, size_t *total)
     bool measured = card_measure_for(card, 0);
     if (measured) {
         card_start_for(card, &treatment);
+        card->history.has_queried = true;
         if (free)
             *free = arena_shown_free(context, &treatment);
         if (total)

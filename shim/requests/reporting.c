@@ -76,15 +76,25 @@ static bool fill_copies(struct copies *copies, struct card *first)
     return true;
 }
 
-static bool tell(bool exited, int status)
+enum occasion { ON_CHANGE, ON_REVIEW, ON_EXIT };
+
+static bool tell(enum occasion occasion, int status)
 {
+    bool exited = occasion == ON_EXIT;
+    struct progress now = {.ms = clock_ms(),
+                           .launched = process_has_launched(),
+                           .exiting = exited,
+                           .exit_status = status};
     struct card *first = own_cards();
     struct copies copies;
     bool made = make_copies(&copies, first);
     bool filled = made && fill_copies(&copies, first);
+    now.cards = copies.snapshots;
+    now.card_count = copies.count;
     if (exited)
-        explain_exit(status, copies.snapshots, copies.count);
-    if (filled && report_wanted())
+        explain_exit(&now);
+    bool has_news = occasion != ON_REVIEW || (filled && explain_review(&now));
+    if (filled && has_news && report_wanted())
         report_write(&(struct report){copies.cards, copies.count, job_name(), exited, status});
     if (made)
         pages_give(copies.cards, copies.bytes);
@@ -94,7 +104,12 @@ static bool tell(bool exited, int status)
 void reporting_write(void)
 {
     if (report_wanted())
-        tell(false, 0);
+        tell(ON_CHANGE, 0);
+}
+
+void reporting_review(void)
+{
+    tell(ON_REVIEW, 0);
 }
 
 void reporting_write_if_changed(void)
@@ -122,5 +137,5 @@ void reporting_write_if_changed(void)
 bool reporting_exit(int status)
 {
     /* A data loader's worker has nothing to tell, unless it tried to use CUDA. */
-    return (process.state != PROCESS_ACTIVE && !process.has_failed) || tell(true, status);
+    return (process.state != PROCESS_ACTIVE && !process.has_failed) || tell(ON_EXIT, status);
 }

@@ -10,3 +10,6 @@ void reporting_write_if_changed(void); /* for one thread only */
 /* Explains what is left to explain, and writes the report for the last time. False if a card
  * stayed locked, and so no report was written. */
 bool reporting_exit(int status);
+
+/* Explains the failures that the job has not recovered from in time. */
+void reporting_review(void);

@@ -28,7 +28,8 @@ struct thread {
     /* The driver ran out of memory during that call, for a request of this size if known. */
     bool starved;
     size_t starved_bytes;
-    int starved_device;
+    bool barred;       /* or it would make no context, for some other reason */
+    int failed_device; /* for either */
     bool has_convolved;
     /* Who made the runtime's call in progress, and whether it has reached a hook of the driver's.
      */

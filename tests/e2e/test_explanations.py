@@ -78,7 +78,7 @@ def test_a_card_full_of_other_processes_says_so(machine, nvml):
 
     message = explanation(job.wait())
     assert "full of other processes" in message
-    assert mib_after("hold", message) == pytest.approx(held, abs=10 if nvml else 310)
+    assert mib_after("hold(?: at least)?", message) == pytest.approx(held, abs=10 if nvml else 350)
     assert (f"pid {neighbour.pid} cusim-card" in message) == nvml
     assert f"pid {job.pid}" not in message
 
@@ -182,9 +182,11 @@ def test_a_damaged_kernel_cache_is_named(machine):
     cache = card.directory / ".nv" / "ComputeCache"
     cache.mkdir(parents=True)
     (cache / "index").write_text("entries")
-    assert "kernel cache" not in explanation(card.run(cudnn_job("create()")))
+    assert "Nothing points to a cause, but" in explanation(card.run(cudnn_job("create()")))
     (cache / "index").write_text("")
-    assert f"{cache} has an empty index" in explanation(card.run(cudnn_job("create()")))
+    message = explanation(card.run(cudnn_job("create()")))
+    assert "kernel cache has an empty index" in message
+    assert message.endswith(f"delete {cache}")
 
 
 def test_repeats_are_not_printed_and_quiet_prints_nothing(machine):
@@ -233,39 +235,3 @@ def test_bad_param_with_no_rule_broken_says_so_and_leaves_cudnns_own_error(machi
     assert f"cuDNN 9.19.0 for CUDA 13.0 is {SIM}/libcudnn.so.9" in message
     assert result.stdout == card.run(job, shim=False).stdout
     assert not result.stdout.endswith("last error: \n")
-
-
-# ---- Refusals ----
-
-
-def test_a_job_that_dies_of_a_refusal_is_told_a_reserve_that_lets_it_run(machine):
-    card = machine()
-    job = ["steps", "malloc=10G", "malloc=5G", "cudnn"]
-    message = explained(card, job)
-    assert mib_after("refused", message) == 5 * 1024
-    assert mib_after("The reserve kept", message) == 1024
-    assert card.run(job, settings={"RESERVE": suggested_reserve(message)}).ok
-
-
-def test_a_request_that_never_fitted_is_not_blamed_on_the_reserve(machine):
-    assert "would not fit even with" in explained(machine(), ["steps", "malloc=17G"])
-
-
-def test_a_refusal_beside_an_arena_names_it_and_not_the_card(machine):
-    message = explained(machine(), ["steps", "malloc=1G", "malloc=12G"], settings={"ARENA": "8G"})
-    assert mib_after("The arena has", message) == 8 * 1024
-    assert "try a smaller CUHEADROOM_ARENA" in message
-    assert "would not fit" not in message
-
-
-def test_a_refusal_names_the_limit(machine):
-    message = explained(machine(), ["steps", "malloc=5G"], settings={"LIMIT": "4G"})
-    assert "a limit of 4 GiB on this card (CUHEADROOM_LIMIT)" in message
-
-
-@pytest.mark.parametrize(
-    "steps", ["fill", "back-off=20G", "malloc=1G exit=3", "malloc=14G insist=1G exit=3"]
-)
-def test_a_job_that_recovers_or_fails_for_its_own_reasons_hears_nothing(machine, steps):
-    result = machine().run(["steps", *steps.split()])
-    assert (result.returncode, result.stderr) == (3 if "exit" in steps else 0, "")

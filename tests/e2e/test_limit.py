@@ -163,7 +163,7 @@ def test_a_worker_with_no_reserve_left_gets_its_first_convolution_and_no_more(
 def test_a_library_stopped_by_the_limit_blames_the_limit_and_not_the_card(host):
     paused(host, "malloc=6G", settings=JOB)
     result = host.run(steps("fft=3G"), settings=JOB)
-    assert "the job's own memory" in result.stderr, result
+    assert "had the memory, but the job's limit is 8 GiB" in result.stderr, result
     assert "of 8 GiB was free" in result.stderr, result
     assert "CUHEADROOM_LIMIT" in result.stderr, result
 
@@ -260,7 +260,9 @@ first.communicate()
 def test_a_launchers_workers_share_one_limit(host, launcher):
     os.mkfifo(host.directory / "pipe")
     result = host.run(launcher, settings=LIMIT)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "refused\n", "")
+    assert (result.returncode, result.stdout) == (0, "refused\n")
+    (message,) = result.messages
+    assert "the job's limit is 8 GiB" in message
 
 
 @pytest.mark.plain_build  # the harness adds a sanitizer's options

@@ -50,7 +50,9 @@ def assert_same_all_ways(runs):
     without = results[0][1]
     assert without.ok, f"should pass without the shim:\n{without}"
     for mode, result in results[1:]:
-        assert result.ok and not result.messages, f"should pass quietly with {mode}:\n{result}"
+        forked = "in a forked child" in without.stderr  # whose calls fail, and it is told why
+        noise = [line for line in result.messages if not (forked and "was forked" in line)]
+        assert result.ok and not noise, f"should pass quietly with {mode}:\n{result}"
         assert transcript(result) == transcript(without), mode
     assert_premises_met(results[1][1])
     return results[1][1]

@@ -50,7 +50,7 @@ def test_the_cure_holds_on_other_cards(machine, card):
 
 def test_libraries_dearer_than_half_the_reserve_are_cured_by_the_setting_advised(machine):
     card, command = machine(convolution=500, **COSTS), job("torch_cnn", "cached")
-    advice = re.search(r"Try CUHEADROOM_RESERVE=(\w+)", card.run(command).stderr)
+    advice = re.search(r"Set CUHEADROOM_RESERVE=(\w+)", card.run(command).stderr)
     assert advice, "the default now cures this, so docs/compatibility.md should say so"
     result = card.run(command, settings={"RESERVE": advice[1]})
     assert_trained(result)

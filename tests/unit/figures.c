@@ -1,5 +1,7 @@
 #include "tests/unit/figures.h"
 
+#include <cuda.h>
+
 struct snapshot figures_full_card(void)
 {
     return (struct snapshot){
@@ -10,6 +12,7 @@ struct snapshot figures_full_card(void)
         .size = 128 * MiB,
         .live = 16 * GiB - 448 * MiB,
         .libraries[LIBRARY_CUBLAS] = 100 * MiB,
+        .has_queried = true,
     };
 }
 
@@ -24,6 +27,31 @@ struct failure figures_failure(void)
         .driver_version = 12040,
         .card = figures_full_card(),
     };
+}
+
+struct failure figures_refusal(uint64_t bytes)
+{
+    struct failure failure = {
+        .call = "cuMemAlloc_v2",
+        .refused = true,
+        .driver_call = true,
+        .status = CUDA_ERROR_OUT_OF_MEMORY,
+        .allocation_failed = true,
+        .allocation_bytes = bytes,
+        .driver_version = 12040,
+        .card = figures_full_card(),
+    };
+    struct snapshot *card = &failure.card;
+    card->live = 10 * GiB;
+    card->free = 5 * GiB + 512 * MiB;
+    card->size = card->wanted = GiB;
+    refusals_add(&card->refusals, (struct refusal){.bytes = bytes,
+                                                   .ms = card->ms,
+                                                   .offer = card->free - card->size,
+                                                   .kept = card->size,
+                                                   .withheld = bytes <= card->free,
+                                                   .last_try = true});
+    return failure;
 }
 
 struct convolution figures_convolution(void)

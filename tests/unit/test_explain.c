@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "shim/base/clock.h"
 #include "shim/report/message.h"
 #include "tests/unit/figures.h"
 #include "tests/unit/unit.h"
@@ -70,12 +71,15 @@ static void *fail_constructors(void *unused)
     return unused;
 }
 
-static void exit_after_refusal(int status, uint64_t ms)
+static void exit_with(int status)
 {
-    struct snapshot cards[2] = {figures_full_card(), figures_full_card()};
-    cards[1].ordinal = 1;
-    cards[1].refusal = (struct refusal){.bytes = GiB, .ms = ms};
-    explain_exit(status, cards, 2);
+    explain_exit(&(struct progress){.ms = clock_ms(), .exiting = true, .exit_status = status});
+}
+
+/* The job has done nothing on the card since `refusal`. */
+static struct progress stuck_since(const struct failure *refusal, uint64_t later_ms)
+{
+    return (struct progress){refusal->card.ms + later_ms, &refusal->card, .card_count = 1};
 }
 
 TEST(repeats_on_many_threads_are_printed_once_and_all_counted)
@@ -97,7 +101,7 @@ TEST(another_call_card_or_cause_is_not_a_repeat_and_the_messages_are_bounded)
     failure.call = "cudnnOther";
     explain_failure(&failure);
     failure.allocation_failed = false;
-    failure.forked = true;
+    failure.capturing = true;
     explain_failure(&failure);
     ck_assert_int_eq(printed, 3);
     for (failure.card.ordinal = 1; failure.card.ordinal < 100; failure.card.ordinal++)
@@ -120,7 +124,7 @@ TEST(a_convolution_that_then_succeeds_is_never_mentioned_and_loads_no_nvml)
     fail_query(BAD_PARAM, 880);
     ck_assert(last_recorded().provisional);
     explain_convolution_succeeded();
-    explain_exit(1, NULL, 0);
+    exit_with(1);
     ck_assert_int_eq(printed + surveys, 0);
     ck_assert_ptr_null(last_recorded().call);
 }
@@ -133,17 +137,17 @@ TEST(a_convolution_that_never_succeeds_is_explained_at_exit_by_its_most_telling_
     fail_query(BAD_PARAM, 880);
     explain_query_succeeded();
     ck_assert_int_eq(printed, 0);
-    explain_exit(0, NULL, 0);
-    explain_exit(0, NULL, 0);
+    exit_with(0);
+    exit_with(0);
     ck_assert_int_eq(printed, 1);
     struct explanation last = last_recorded();
-    ck_assert(last.status == INTERNAL_ERROR && last.count == 4 && !last.provisional);
+    ck_assert(last.status == INTERNAL_ERROR && last.count == 3 && !last.provisional);
 }
 
 TEST_LOOP(an_unsupported_convolution_matters_only_to_a_job_that_fails, 2)
 {
     fail_convolution(NOT_SUPPORTED);
-    explain_exit(_i, NULL, 0);
+    exit_with(_i);
     ck_assert_int_eq(printed, _i);
 }
 
@@ -152,7 +156,7 @@ TEST(a_failed_query_is_forgotten_when_another_succeeds)
     fail_query(BAD_PARAM, 880);
     explain_query_succeeded();
     fail_query(NOT_SUPPORTED, 880);
-    explain_exit(1, NULL, 0);
+    exit_with(1);
     ck_assert_int_eq(printed, 0);
 }
 
@@ -161,26 +165,42 @@ TEST(descriptors_that_break_a_rule_are_explained_at_once)
     fail_query(BAD_PARAM, 879);
     ck_assert_int_eq(printed, 1);
     fail_query(BAD_PARAM, 879);
-    explain_exit(1, NULL, 0);
+    exit_with(1);
     ck_assert_int_eq(printed, 1);
 }
 
-TEST(a_refusal_is_told_only_to_a_job_that_exits_with_an_error)
+TEST(a_convolution_that_has_not_succeeded_in_time_is_explained_while_the_job_lives)
 {
-    exit_after_refusal(0, 2000);
-    ck_assert_int_eq(printed, 0);
-    exit_after_refusal(3, 2000);
+    uint64_t before = clock_ms();
+    fail_convolution(INTERNAL_ERROR);
+    ck_assert(!explain_review(&(struct progress){.ms = before + RECOVERY_MS - 1}));
+    ck_assert(explain_is_waiting());
+    ck_assert(explain_review(&(struct progress){.ms = clock_ms() + RECOVERY_MS}));
+    ck_assert(!explain_is_waiting());
+    exit_with(1);
     ck_assert_int_eq(printed, 1);
-    ck_assert_int_eq(last_recorded().ordinal, 1);
+}
+
+TEST(a_refusal_is_told_once_and_takes_its_cause_from_the_exit)
+{
+    struct failure refusal = figures_refusal(6 * GiB);
+    explain_refusal(&refusal);
+    struct progress now = stuck_since(&refusal, RECOVERY_MS);
+    ck_assert(explain_review(&now));
+    ck_assert_int_eq(last_recorded().cause, CAUSE_UNMET_REQUEST);
+    exit_with(3);
+    ck_assert_int_eq(printed, 1);
+    ck_assert(last_recorded().cause == CAUSE_REFUSAL && last_recorded().status == 3);
 }
 
 TEST(a_refusal_is_not_told_when_a_failure_came_after_it)
 {
-    fail_constructors(NULL); /* at 1000 ms */
-    exit_after_refusal(1, 1000);
+    struct failure refusal = figures_refusal(6 * GiB);
+    explain_refusal(&refusal);
+    fail_constructors(NULL);
+    struct progress now = stuck_since(&refusal, RECOVERY_MS);
+    ck_assert(!explain_review(&now));
     ck_assert_int_eq(printed, 1);
-    exit_after_refusal(1, 1001);
-    ck_assert_int_eq(printed, 2);
 }
 
 TEST(a_forked_child_tells_its_own_failures_and_not_its_parents)
@@ -190,7 +210,7 @@ TEST(a_forked_child_tells_its_own_failures_and_not_its_parents)
     pid_t child = fork();
     if (child == 0) {
         printed = 0;
-        explain_exit(1, NULL, 0);
+        exit_with(1);
         int inherited = printed;
         fail_constructors(NULL);
         _exit(10 * inherited + printed);

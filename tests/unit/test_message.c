@@ -1,3 +1,4 @@
+/* The wording of explanations. Which cause is found is in test_diagnosis.c. */
 #include "shim/report/message.h"
 
 #include <cuda.h>
@@ -44,13 +45,13 @@ TEST(own_memory_gives_the_figures_and_a_reserve_to_try)
     struct facts facts = on_a_full_card();
     ck_assert_str_eq(
         tell(&facts, CAUSE_OWN_MEMORY),
-        "cudnnCreate failed with CUDNN_STATUS_INTERNAL_ERROR: the job's own memory left too little "
-        "room on GPU 0 (Card).\n"
+        "cudnnCreate failed with CUDNN_STATUS_INTERNAL_ERROR: the job's own memory, 15.56 GiB, "
+        "left too little room on GPU 0 (Card).\n"
         "  It needed 80 MiB at once, and only 48 MiB of 16 GiB was free.\n"
         "  The job took 15.56 GiB, the libraries 100 MiB (cuBLAS 100 MiB), and the context and the "
         "rest 300 MiB.\n"
         "  The reserve was 128 MiB.\n"
-        "  Try CUHEADROOM_RESERVE=1G.");
+        "  Set CUHEADROOM_RESERVE=1G, so that the job leaves more free.");
 }
 
 TEST(own_memory_tells_of_a_loan_a_limit_and_lesser_neighbours)
@@ -64,20 +65,6 @@ TEST(own_memory_tells_of_a_loan_a_limit_and_lesser_neighbours)
     assert_says(told.message, "of which 64 MiB was lent");
     assert_says(told.message, "a limit of 12 GiB");
     assert_says(told.message, "other processes 4 GiB, and the context and the rest 300 MiB");
-}
-
-TEST(the_reserve_to_try_covers_the_need_and_is_one_that_the_setting_accepts)
-{
-    for (uint64_t need = MiB; need < 32 * GiB; need += need / 2) {
-        struct facts facts = on_a_full_card();
-        facts.failure.allocation_bytes = need;
-        tell(&facts, CAUSE_OWN_MEMORY);
-        ck_assert(told.has_reserve == (need + 100 * MiB <= 8 * GiB));
-        if (told.has_reserve)
-            ck_assert(told.reserve >= need + 100 * MiB && told.reserve <= 8 * GiB);
-        else
-            assert_says(told.message, "No CUHEADROOM_RESERVE can cover this");
-    }
 }
 
 TEST(a_vague_status_on_a_full_card_is_only_probably_memory)
@@ -111,11 +98,14 @@ TEST(other_processes_are_named_as_text)
         .measured = true,
         .bytes = 14 * GiB,
         .count = 6,
-        .largest = {{7, 9 * GiB, "python"}, {8, GiB, "a\nb\x1b[2J"}, {9, 0, ""}, {10, MiB, "X"}},
+        .largest = {{7, 9 * GiB, "python", "ann"},
+                    {8, GiB, "a\nb\x1b[2J"},
+                    {9, 0, ""},
+                    {10, MiB, "X"}},
     };
     tell(&facts, CAUSE_OTHER_PROCESSES);
-    assert_says(told.message, "GPU 0 (Card) is full of other processes.");
-    assert_says(told.message, "The others hold 14 GiB:\n    pid 7 python: 9 GiB\n"
+    assert_says(told.message, "GPU 0 (Card) is full of other processes, which hold 14 GiB of its");
+    assert_says(told.message, "processes are:\n    pid 7 python, user ann: 9 GiB\n"
                               "    pid 8 a\\x0ab\\x1b[2J: 1 GiB\n    pid 9\n");
     assert_says(told.message, "and 2 more");
 }
@@ -123,21 +113,7 @@ TEST(other_processes_are_named_as_text)
 TEST(without_nvml_other_processes_are_known_by_what_is_left)
 {
     struct facts facts = among_neighbours();
-    assert_says(tell(&facts, CAUSE_OTHER_PROCESSES), "The others hold 14.86 GiB, less this one's");
-}
-
-TEST(what_nvml_counts_as_ours_is_not_blamed_on_others)
-{
-    struct facts facts = among_neighbours(); /* but really managed memory */
-    facts.neighbours.measured = true;
-    assert_omits(tell(&facts, CAUSE_OWN_MEMORY), "other processes");
-}
-
-TEST(a_request_too_large_for_an_empty_card_is_not_blamed_on_others)
-{
-    struct facts facts = among_neighbours();
-    facts.failure.allocation_bytes = 20 * GiB;
-    tell(&facts, CAUSE_OWN_MEMORY);
+    assert_says(tell(&facts, CAUSE_OTHER_PROCESSES), "which hold at least 14.23 GiB");
 }
 
 TEST(with_no_context_only_nvml_or_a_failed_allocation_tells_the_cause)
@@ -158,10 +134,11 @@ TEST(not_memory_gives_the_versions_and_guesses_nothing)
     struct facts facts = on_an_empty_card();
     ck_assert_str_eq(
         tell(&facts, CAUSE_NOT_MEMORY),
-        "cudnnCreate failed with CUDNN_STATUS_INTERNAL_ERROR: this is not memory.\n"
+        "cudnnCreate failed with CUDNN_STATUS_INTERNAL_ERROR: this is not memory. Nothing points "
+        "to a cause.\n"
         "  No allocation failed, and GPU 0 (Card) had 15.61 GiB of 16 GiB free.\n"
         "  cuDNN 9.10.2 for CUDA 12.8 is /opt/libcudnn.so.9. The driver supports CUDA 12.4.\n"
-        "  Nothing points to a cause. Check the libraries with `cuheadroom doctor`, and read "
+        "  Check the libraries with `cuheadroom doctor`, and read "
         "cuDNN's own log with CUDNN_LOGDEST_DBG=stderr and CUDNN_LOGLEVEL_DBG=2.");
 }
 
@@ -180,7 +157,7 @@ TEST_LOOP(each_cause_with_evidence_is_named, 8)
     struct facts facts = on_an_empty_card();
     const char *words[] = {"forked",         "CUDA_ERROR_ILLEGAL_ADDRESS, a sticky error",
                            "too old",        "/usr/libcudnn_ops.so.9 is from another installation",
-                           "host's RAM",     "/home/.nv is on a full disk",
+                           "host's RAM",     "cache is on a full disk",
                            "No CUDA driver", "does not match"};
     facts.failure.forked = _i == 0;
     facts.failure.sticky_status = _i == 1 ? CUDA_ERROR_ILLEGAL_ADDRESS : 0;
@@ -234,34 +211,37 @@ TEST(statuses_are_named_as_their_library_names_them)
     ck_assert_int_eq(status_of_driver(12345).kind, STATUS_OTHER);
 }
 
-static const char *tell_refusal(uint64_t bytes, uint64_t limit, uint64_t now_ms)
+TEST(a_refusal_tells_what_the_reserve_kept)
 {
-    struct snapshot card = figures_full_card();
-    card.limit = limit;
-    card.limit_others = limit / 2;
-    card.refusal = (struct refusal){bytes, 1000, .offer = 100 * MiB, .kept = GiB, .live = 2 * GiB};
-    message_of_refusal(&told, &card, 1, now_ms);
-    return told.message;
-}
-
-TEST(a_refusal_tells_what_the_reserve_kept_and_the_largest_that_would_have_done)
-{
+    struct facts facts = {.failure = figures_refusal(5 * GiB)};
     ck_assert_str_eq(
-        tell_refusal(400 * MiB, 0, 2000),
-        "the job exited with status 1 after it was refused 400 MiB on GPU 0 (Card).\n"
-        "  It had 2 GiB and could have had 100 MiB more. The reserve kept 1 GiB from it.\n"
-        "  If that is why it stopped, try CUHEADROOM_RESERVE=704M, which leaves cuDNN "
-        "and cuBLAS less room.\n"
-        "  If a library failed instead, it needs a larger reserve.");
-    assert_says(tell_refusal(1124 * MiB, 0, 2000), "try CUHEADROOM_RESERVE=0,");
-    assert_says(tell_refusal(1125 * MiB, 0, 2000), "would not fit even with");
+        tell(&facts, CAUSE_UNMET_REQUEST),
+        "the job was refused 5 GiB: GPU 0 (Card) had the memory, but cuheadroom keeps a reserve of "
+        "1 GiB there for cuDNN and its kin.\n"
+        "  5.5 GiB of 16 GiB was free, and the reserve kept 1 GiB of that from the job.\n"
+        "  The job took 10 GiB, the libraries 100 MiB (cuBLAS 100 MiB), and the context and the "
+        "rest 412 MiB.\n"
+        "  If the job needs that memory, set CUHEADROOM_LEND=all, which refuses nothing that the "
+        "card has.");
 }
 
-TEST(a_refusal_names_the_limit_and_its_age)
+TEST(a_job_that_is_too_big_is_told_by_how_much_and_that_no_setting_helps)
 {
-    tell_refusal(4 * GiB, 8 * GiB, 601000);
-    assert_says(told.message, "status 1, 600 s after");
-    assert_says(told.message, "a limit of 8 GiB on this card (CUHEADROOM_LIMIT), of which the rest "
-                              "of the job uses 4 GiB");
-    assert_says(told.message, "a larger limit");
+    struct facts facts = {.failure = figures_refusal(6 * GiB)};
+    assert_says(tell(&facts, CAUSE_UNMET_REQUEST),
+                "too big for GPU 0 (Card), by at least 512 MiB.");
+    assert_says(told.message, "\n  No setting helps.");
+}
+
+TEST(growth_is_told_as_a_rate_in_a_unit_that_suits_it)
+{
+    enum { MINUTE = 60000, HOUR = 60 * MINUTE };
+    struct facts facts = {.failure = figures_refusal(6 * GiB)};
+    struct snapshot *card = &facts.failure.card;
+    card->ms = 4 * MINUTE;
+    card->trend = (struct trend){{0, 2 * GiB}, {card->ms, 10 * GiB}, .rises = 40};
+    assert_says(tell(&facts, CAUSE_UNMET_REQUEST),
+                "by 2 GiB a minute. It had 2 GiB 4 minutes ago, and has 10 GiB now.");
+    card->ms = card->trend.last.ms = 32 * HOUR;
+    assert_says(tell(&facts, CAUSE_UNMET_REQUEST), "by 256 MiB an hour. It had 2 GiB 32 hours ago");
 }

@@ -1,0 +1,32 @@
+/* The settings that would let a failed call through. Pure. */
+#pragma once
+
+#include "shim/base/size.h"
+#include "shim/report/facts.h"
+
+/* Variables to set together. With none, no setting helps. */
+struct remedy {
+    struct assignment {
+        const char *variable; /* lives for ever */
+        char value[sizeof(struct uuid_text)];
+    } settings[2];
+    size_t count;
+    uint64_t reserve; /* if CUHEADROOM_RESERVE is among them; else 0 */
+};
+
+struct remedy remedy_of(const char *variable, const char *value);
+
+/* The most that a handle or a first kernel is known to need on a card of that size. */
+uint64_t remedy_library_need(uint64_t total);
+
+/* For a refusal of what the card could have given. */
+struct remedy remedy_for_withheld(const struct snapshot *card);
+
+/* For a library that lacked room: keeps more from the job, if the job can do with less. */
+struct remedy remedy_for_library(const struct failure *failure);
+
+/* For the same, where other processes hold `others` bytes, which is most of the card. */
+struct remedy remedy_beside_neighbours(const struct failure *failure, uint64_t others);
+
+/* The least limit under which a request of `bytes` would have been met. */
+uint64_t remedy_limit_needed(const struct snapshot *card, uint64_t bytes);
