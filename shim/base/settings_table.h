@@ -23,8 +23,8 @@ struct setting_choice {
 struct setting {
     const char *name; /* without SETTINGS_PREFIX */
     enum setting_type type;
-    size_t offset, size;                                    /* in struct settings */
     bool per_card;                                          /* a section of the file may give it */
+    size_t offset, size;                                    /* in struct settings */
     struct setting_choice choices[SETTING_CHOICES_MAX + 1]; /* ends with a NULL word */
     /* Optional. May adjust a parsed value, or refuse it by returning what is wrong. */
     const char *(*check)(void *value);

@@ -10,6 +10,8 @@ $(FUZZ_TARGETS:%=$(BUILD)/fuzz/%): $(BUILD)/fuzz/%: $(FUZZ_SOURCES) $(wildcard s
 	$(call brief,CC,$@) $(FUZZ_CC) -std=c11 -D_GNU_SOURCE -I. -O1 -g -fno-sanitize-recover=all \
 	    -DPROPERTIES=$*_broken_property -fsanitize=fuzzer,address,undefined $(FUZZ_SOURCES) -o $@
 
+lint/tests/fuzz/settings.c: ALL_CFLAGS += -DPROPERTIES=settings_broken_property
+
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Fuzz the variables' parser and the settings file's, each for FUZZ_SECONDS (20); needs clang
 
