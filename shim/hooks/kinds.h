@@ -7,6 +7,7 @@
 #include "pool/pool.h"
 #include "shim/base/guard.h"
 #include "shim/hooks/binding.h"
+#include "shim/hooks/nccl_id.h"
 #include "shim/hooks/parameters.h"
 #include "shim/report/explain.h"
 #include "shim/requests/alloc.h"
@@ -201,6 +202,16 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle); /
             status = real(__VA_ARGS__);                                          \
         while (constructor_again(&construction, status, FIRST(__VA_ARGS__, 0))); \
         status;                                                                  \
+    })
+
+/* It waits for every rank, so nothing is held open for it, and it is never repeated. */
+#define on_communicator(real, call, ...)                       \
+    __extension__({                                            \
+        struct origin origin = origin_of_library_call(call);   \
+        unsigned starvations = failure_starvations();          \
+        int status = real(__VA_ARGS__);                        \
+        failure_of_communicator(&origin, status, starvations); \
+        status;                                                \
     })
 
 #define on_convolution(real, call, ...)                      \

@@ -65,10 +65,12 @@ static struct facts facts_of(const struct failure *failure, const struct convolu
 
 /* ---- Telling ---- */
 
-/* NVML is slow to start, so it is asked only when its answer can change the message. */
+/* NVML and Python are slow, so each is asked only when its answer can change the message. */
 static void tell(struct facts *facts, uint64_t count, bool may_load)
 {
     struct diagnosis guess = diagnosis_of(facts);
+    if (guess.memory && facts->failure.ask_caches)
+        facts->failure.ask_caches(&facts->failure.card);
     if (may_load && (guess.cause != CAUSE_NOT_MEMORY || guess.reason == REASON_EXCLUSIVE ||
                      guess.reason == REASON_PROHIBITED))
         facts->neighbours = nvml_neighbours(&facts->failure.card);
@@ -226,6 +228,8 @@ static bool review(enum kind kind, const struct progress *now, bool may_load)
     if (outcome != OUTCOME_FAILED)
         return false;
 
+    if (now->exiting)
+        slot.facts.failure.ask_caches = NULL;
     /* It waits until it has been told, so that an exit in the meantime tells it. */
     if (!told_already(&slot.facts, slot.count))
         tell(&slot.facts, slot.count, may_load);

@@ -6,7 +6,7 @@
  * explain_exit() finds that the job has not.
  *
  * All of it is thread-safe, starts afresh in a forked child, and preserves errno. It may take the
- * dynamic loader's lock, so call it with no lock held. It never calls the driver.
+ * dynamic loader's lock, so call it with no lock held.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the shim knows of a call that failed. Plain data. */
+/* What the shim knows of a call that failed. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,4 +30,8 @@ struct failure {
      * uuid even with no context to measure in; set ordinal to -1 when not even those are known.
      */
     struct snapshot card;
+
+    /* Brings the card's `caches` up to date; or NULL. That enters Python, so it is done only for a
+     * message about memory that is about to be printed, and never inside a request of the job's. */
+    void (*ask_caches)(struct snapshot *card);
 };

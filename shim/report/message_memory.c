@@ -164,6 +164,16 @@ static void add_usage(const struct draft *draft)
     text_format(text, ", and the context and the rest %s.", SIZE(usage.rest - others));
 }
 
+static void add_caches(struct text *text, const struct cache_use *caches)
+{
+    for (enum caller caller = 0; caller < CALLER_COUNT; caller++) {
+        const struct cache_reading *reading = &caches->readings[caller];
+        if (reading->ms)
+            text_format(text, LINE "When last asked, %s had %s in use and %s merely cached.",
+                        caller_name(caller), SIZE(reading->in_use), SIZE(reading->cached));
+    }
+}
+
 static void add_reserve(struct text *text, const struct snapshot *card)
 {
     text_format(text, LINE "The reserve was %s", SIZE(card->size));
@@ -204,6 +214,7 @@ static void add_figures(const struct draft *draft)
         add_usage(draft);
     else
         text_add(text, LINE "This process could not even make a context.");
+    add_caches(text, &failure->card.caches);
     if (!failure->refused && reason != REASON_NEIGHBOURS)
         add_reserve(text, &failure->card);
     add_bounds(text, &failure->card);

@@ -118,6 +118,11 @@ static const struct entry curand[] = {
     {0},
 };
 
+static const struct entry nccl[] = {
+    {NCCL_UNHANDLED_CUDA_ERROR, STATUS_VAGUE, "UnhandledCudaError"},
+    {0},
+};
+
 /* The runtime has the driver's numbers, under other names. */
 static const struct entry runtime[] = {
     {3, STATUS_OTHER, "InitializationError"},
@@ -134,6 +139,7 @@ static const struct {
     [LIBRARY_CUSOLVER] = {"CUSOLVER_STATUS_", cusolver_and_cusparse},
     [LIBRARY_CUSPARSE] = {"CUSPARSE_STATUS_", cusolver_and_cusparse},
     [LIBRARY_CURAND] = {"CURAND_STATUS_", curand},
+    [LIBRARY_NCCL] = {"nccl", nccl},
 };
 
 static const struct entry *find(const struct entry *entries, int status)

@@ -16,6 +16,9 @@ enum status_kind {
     STATUS_OTHER,       /* known, and nothing to do with memory */
 };
 
+/* NCCL's one status for whatever CUDA told it. Its others are about the network or the caller. */
+enum { NCCL_UNHANDLED_CUDA_ERROR = 1 };
+
 struct status {
     char name[80]; /* as the vendor's header spells it, or "status N" */
     enum status_kind kind;

@@ -6,12 +6,25 @@
 #include "shim/card/context.h"
 #include "shim/card/history.h"
 #include "shim/report/explain.h"
+#include "shim/report/status.h"
 #include "shim/requests/exit.h"
 #include "shim/requests/process.h"
 #include "shim/requests/reporting.h"
 #include "shim/requests/review.h"
+#include "shim/room/caches.h"
 
 #include <string.h>
+
+static atomic_uint starvations; /* of driver calls outside any library's call, on any thread */
+
+static void ask_caches(struct snapshot *snapshot)
+{
+    struct card *card = card_of(snapshot->ordinal);
+    caches_measure(card);
+    card_lock(card);
+    snapshot->caches = card->history.caches;
+    card_unlock(card);
+}
 
 /* The card that a call failed on. With no context, it is the one most likely meant. */
 static struct card *card_of_failure(void)
@@ -52,6 +65,7 @@ static void gather_from_driver(struct failure *failure, bool counted)
         card_event(card, EVENT_FAILURE, failure->call, failure->allocation_bytes);
     card_snapshot(card, &failure->card);
     card_unlock(card);
+    failure->ask_caches = ask_caches;
     if (!visiting)
         failure->card.total = failure->card.free = 0;
 }
@@ -96,6 +110,7 @@ void failure_starved(const struct origin *origin, int device, size_t bytes)
     this_thread.starved_bytes = bytes;
     if (this_thread.depth)
         return;
+    starvations++;
     struct failure failure = gather_alone(origin, CUDA_ERROR_OUT_OF_MEMORY);
     /* cuDNN's own search for an algorithm tries workspaces that may not fit. */
     if (origin->library == LIBRARY_CUDNN)
@@ -116,6 +131,7 @@ void failure_of_request(const struct origin *origin, struct card *card)
         .code = origin->code,
         .allocation_failed = true,
         .driver_version = driver.version,
+        .ask_caches = ask_caches,
     };
     card_lock(card);
     card_snapshot(card, &failure.card);
@@ -189,6 +205,23 @@ void failure_of_constructor(const struct origin *origin, int status)
     struct failure failure = gather(origin, status, true);
     explain_failure(&failure);
     reporting_write();
+}
+
+unsigned failure_starvations(void)
+{
+    return starvations;
+}
+
+/* NCCL works on threads of its own, where a driver call that ran out was explained as it failed. */
+void failure_of_communicator(const struct origin *origin, int status, unsigned starvations_before)
+{
+    if (status != NCCL_UNHANDLED_CUDA_ERROR || starvations != starvations_before)
+        return;
+    this_thread.inside++;
+    library_call_begin(origin);
+    failure_of_constructor(origin, status);
+    library_call_end();
+    this_thread.inside--;
 }
 
 void failure_of_convolution(const struct origin *origin, int status)

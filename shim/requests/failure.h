@@ -32,6 +32,10 @@ void failure_of_request(const struct origin *origin, struct card *card);
 int failure_unless_context(struct origin origin, int device, int status);
 int failure_in_child(const char *call, bool driver_call, int status);
 
+/* After NCCL was asked for a communicator, with what failure_starvations() gave before that. */
+unsigned failure_starvations(void);
+void failure_of_communicator(const struct origin *origin, int status, unsigned starvations_before);
+
 /* During a library's call. `descriptors` may be NULL. */
 void failure_of_constructor(const struct origin *origin, int status);
 void failure_of_convolution(const struct origin *origin, int status);

@@ -15,8 +15,11 @@
 #include <curand.h>
 #include <cusolverDn.h>
 #include <cusparse.h>
+#include <nccl.h>
 
 #include <type_traits>
+
+#include "shim/hooks/nccl_id.h"
 
 // Whether a value of the real type can travel as ours.
 template <class Ours, class Real> constexpr bool fits()
@@ -26,6 +29,8 @@ template <class Ours, class Real> constexpr bool fits()
         return true;
     else if constexpr (std::is_enum_v<Real>)
         return is_same_v<Ours, int> && sizeof(Real) == sizeof(int);
+    else if constexpr (is_same_v<Real, ncclUniqueId>)
+        return is_same_v<Ours, nccl_id> && sizeof(Real) == sizeof(nccl_id);
     else if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Real>)
         return std::is_void_v<std::remove_pointer_t<Ours>> ||
                fits<std::remove_pointer_t<Ours>, std::remove_pointer_t<Real>>();

@@ -53,7 +53,7 @@ def assert_cured_by_advice(card, job, reason, env=None):
 # ---- Other processes ----
 
 
-@pytest.mark.parametrize("text", ["malloc=2G cublas", "insist=2G", "cudnn convolve"])
+@pytest.mark.parametrize("text", ["malloc=2G cublas", "insist=2G", "cudnn convolve", "cudnn nccl"])
 def test_other_processes_are_named_and_waiting_for_them_cures(machine, text):
     card = machine()
     neighbour = card.neighbour(leave=450)
@@ -347,9 +347,10 @@ def test_the_kernel_cache_is_suspected_only_until_it_has_been_deleted(machine):
 
 def test_the_command_shows_the_same_cause_and_advice(machine):
     card = machine()
-    message = told(card, steps("malloc=10G malloc=5G"), "reserve")
+    message = told(card, steps("cublas malloc=10G malloc=5G"), "reserve")
     shown = card.run([*COMMAND, "report", "told.json"], shim=False).stdout
     assert " ".join(message.split()[1:]) in " ".join(shown.split())
+    assert "CUHEADROOM_RESERVE" not in shown and "no harm" not in shown
 
 
 # ---- Any job on any card ----
@@ -386,7 +387,7 @@ def draw(seed):
             "insisting": ["fill=insisting"],
             "back-off": [f"back-off={size}M"],
         }.get(kind) or [f"{kind}={block}M" for block in blocks]
-        libraries += dice.choice([[], ["convolve"], ["convolve"]])
+        libraries += dice.choice([[], ["convolve"], ["convolve", "nccl"]])
         early = dice.randrange(3)
         job = ["steps", *libraries[:early], *taking, *libraries[early:]]
     given = dice.choice([{}, {}, {"RESERVE": "64M"}, {"RESERVE": "25%"}, {"LEND": "all"}])

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from harness import BUILD, MIB, wait_until
-from harness.telling import read_report
+from harness.telling import explanation, read_report
 
 REPORT = {"REPORT": "r.json"}
 # Every asking compiles reclaim.py, which an audit hook sees.
@@ -73,6 +73,30 @@ more = torch.empty(800 * MIB)
     assert job.wait().ok
     last = cards(host)[0]["timeline"][-1]
     assert (last["live"], last["cached"]) == (900 * MIB, 0)
+
+
+def test_a_failed_handle_is_told_the_split_without_a_report(machine):
+    code = """
+weights = torch.empty(3000 * MIB)
+array = cupy.empty(700 * MIB)
+torch.cudnn_handle()
+"""
+    message = explanation(start(machine(cards=4096, cudnn=400), code, LEND="all").wait())
+    assert "PyTorch had 2.93 GiB in use and 0 MiB merely cached" in message
+    assert "CuPy had 700 MiB in use and 0 MiB merely cached" in message
+
+
+def test_a_notebook_that_was_refused_is_told_the_split(machine):
+    code = """
+weights = torch.empty(100 * MIB)
+try:
+    torch.empty(20000 * MIB)
+except Exception:
+    pause()
+"""
+    job = start(machine(), code)
+    wait_until(lambda: "too big" in job.stderr, "the message")
+    assert "PyTorch had 100 MiB in use and 0 MiB merely cached" in explanation(job.wait())
 
 
 def test_python_is_entered_only_for_a_report_and_not_with_reclaim_off(machine):

@@ -189,6 +189,24 @@ def test_a_damaged_kernel_cache_is_named(machine):
     assert message.endswith(f"delete {cache}")
 
 
+@pytest.mark.parametrize("call", ["ncclCommInitRank", "ncclCommInitRankConfig"])
+def test_a_communicator_that_runs_out_inside_the_driver_is_explained(machine, call):
+    code = f"""
+class Id(ctypes.Structure):
+    _fields_ = [("bytes", ctypes.c_char * 128)]
+nccl, unique = ctypes.CDLL("libnccl.so.2"), Id()
+nccl.ncclGetUniqueId(byref(unique))
+allocate(1)
+print([nccl.{call}(byref(c_void_p()), 2, unique, rank, None) for rank in (2, 1)])
+"""
+    card = machine()
+    result = card.run(cudnn_job(code))
+    assert result.stdout == "[4, 0]\n" and not result.messages, result
+    card.neighbour(leave=320)
+    message = explanation(card.run(cudnn_job(code)))
+    assert "failed with ncclUnhandledCudaError" in message and "other processes" in message
+
+
 def test_repeats_are_not_printed_and_quiet_prints_nothing(machine):
     card = machine(broken="cudnnCreate")
     job = cudnn_job("[create() for _ in range(50)]")

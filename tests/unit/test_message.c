@@ -233,6 +233,14 @@ TEST(a_job_that_is_too_big_is_told_by_how_much_and_that_no_setting_helps)
     assert_says(told.message, "\n  No setting helps.");
 }
 
+TEST(each_framework_that_was_asked_has_its_memory_split)
+{
+    struct facts facts = on_a_full_card();
+    facts.failure.card.caches.readings[CALLER_CUPY] = (struct cache_reading){1, GiB, 2 * GiB, GiB};
+    assert_says(tell(&facts, CAUSE_OWN_MEMORY), "CuPy had 1 GiB in use and 2 GiB merely cached.");
+    assert_omits(told.message, "PyTorch");
+}
+
 TEST(growth_is_told_as_a_rate_in_a_unit_that_suits_it)
 {
     enum { MINUTE = 60000, HOUR = 60 * MINUTE };

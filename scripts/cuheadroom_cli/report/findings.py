@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..escapes import printable
 from ..terminal import GIB, MIB, format_size, join
-from .model import Card
+from .model import Card, Report
 from .words import PARTS, duration, plural
 
 # A suggested reserve is a multiple of this, and has an eighth to spare for another run's kernels.
@@ -71,8 +71,8 @@ def growth(card: Card) -> Iterator[str]:
 
 
 def sufficient_reserve(card: Card) -> Iterator[str]:
-    """A failure's own message names a reserve, and a loan hides how much was needed."""
-    if card.counter("failures") or card.lent or not card.libraries_peak:
+    """A loan hides how much was needed."""
+    if card.lent or not card.libraries_peak:
         return
     need = card.libraries_peak + min(rest_growth(card), UNSEEN_MAX)
     enough = -(-(need + need // RESERVE_MARGIN) // RESERVE_STEP) * RESERVE_STEP
@@ -133,7 +133,11 @@ def pool(card: Card) -> Iterator[str]:
 
 
 RULES = (difference, caches, growth, sufficient_reserve, loans, neighbours, rescues, refusals, pool)
+# These take the run to have gone well. After a failure, the library's diagnosis is the only advice.
+HOPEFUL_RULES = (sufficient_reserve, refusals)
 
 
-def findings(card: Card) -> list[str]:
-    return [finding for rule in RULES for finding in rule(card)]
+def findings(report: Report, card: Card) -> list[str]:
+    failed = card.counter("failures") or any(f.card == card.ordinal for f in report.failures)
+    rules = (rule for rule in RULES if not (failed and rule in HOPEFUL_RULES))
+    return [finding for rule in rules for finding in rule(card)]

@@ -86,7 +86,7 @@ def holders_section(report: Report, card: Card) -> Markup:
 
 
 def card_section(report: Report, card: Card) -> Markup:
-    found = tag("ul", *(tag("li", *prose(finding)) for finding in findings(card)))
+    found = tag("ul", *(tag("li", *prose(finding)) for finding in findings(report, card)))
     return tag(
         "section",
         tag("h2", words.card_title(card)),

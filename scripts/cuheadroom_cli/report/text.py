@@ -26,7 +26,7 @@ def render_card(report: Report, card: Card) -> list[str]:
         + "\n"
         + format_table([("", *words.columns(report)), *table], {1, 2}),
         wrap(words.budget(card), first="  ") + "\n" + wrap(words.counts(card), first="  "),
-        "\n".join(wrap(finding, first="  - ") for finding in findings(card)),
+        "\n".join(wrap(finding, first="  - ") for finding in findings(report, card)),
     ]
 
 
