@@ -27,6 +27,7 @@ install: all ## Install under PREFIX (/usr/local), staged in DESTDIR if that is 
 	$(PYTHON) -c '$(APPEND_SCRIPT)' '$(INSTALLED)/bin/cuheadroom' <scripts/cuheadroom 2>/dev/null || :
 	for file in $(COMMAND_MODULES); do \
 	    $(INSTALL) -D -m 644 scripts/$$file '$(INSTALLED)/lib/cuheadroom'/$$file || exit; done
+	$(INSTALL) -D -m 644 -t '$(INSTALLED)/lib/cuheadroom/cuheadroom' $(MODULE_SOURCES)
 	echo 'Installed $(INSTALLED)/bin/cuheadroom and $(INSTALLED)/lib/$(notdir $(LIBRARY))'
 
 # It builds nothing: that would take this machine's glibc, or conda under sudo.

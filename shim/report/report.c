@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -21,20 +22,22 @@
 
 static char load_directory[PATH_MAX]; /* written only while the library loads */
 
+static atomic_bool keeping_history;
+
 /* Guards `state`, and keeps one write from overtaking another. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     struct file file;
     char wanted[PATH_MAX]; /* the setting, expanded at the first write */
-    bool finished, complained;
+    bool expanded, finished, complained;
 } state;
 
 static void start_afresh(void)
 {
     pthread_mutex_init(&lock, NULL);
     state.file.id[0] = '\0';
-    state.finished = false;
+    state.expanded = state.finished = false;
 }
 
 static void watch_forks(void)
@@ -50,9 +53,19 @@ void report_load(void)
     errno = saved_errno;
 }
 
-bool report_wanted(void)
+static bool file_wanted(void)
 {
     return settings()->report[0] != '\0';
+}
+
+bool report_wanted(void)
+{
+    return file_wanted() || keeping_history;
+}
+
+void report_keep_history(void)
+{
+    keeping_history = true;
 }
 
 /* A name is one component of the path: it cannot lead into another directory. */
@@ -91,20 +104,29 @@ static bool expand(const char *pattern, const char *job, const struct author *au
     return !path.truncated;
 }
 
-static int save(const struct report *report, const struct author *author)
+/* The document, in pages that the caller gives back. Without memory, `data` is NULL. */
+static struct text compose(const struct report *report, const struct author *author)
 {
     for (size_t capacity = FIRST_CAPACITY;; capacity *= 2) {
         char *buffer = pages_take(capacity);
         if (!buffer)
-            return ENOMEM;
+            return (struct text){0};
         struct text text = text_over(buffer, capacity);
         document_write(&text, report, author);
-        int error =
-            text.truncated ? 0 : file_replace(&state.file, state.wanted, buffer, text.length);
-        pages_give(buffer, capacity);
         if (!text.truncated)
-            return error;
+            return text;
+        pages_give(buffer, capacity);
     }
+}
+
+static int save(const struct report *report, const struct author *author)
+{
+    struct text text = compose(report, author);
+    if (!text.data)
+        return ENOMEM;
+    int error = file_replace(&state.file, state.wanted, text.data, text.length);
+    pages_give(text.data, text.capacity);
+    return error;
 }
 
 static void complain(int error)
@@ -128,23 +150,29 @@ static void announce(void)
     log_info("the report is %s", path.data);
 }
 
-static void write_locked(const struct report *report)
+/* Needs the lock. The host's name stays in `system`. */
+static struct author identify(struct utsname *system)
 {
-    struct utsname system;
-    struct author author = {
+    if (!*state.file.id)
+        file_start(&state.file);
+    return (struct author){
         .id = state.file.id,
-        .host = uname(&system) == 0 ? system.nodename : "unknown",
+        .host = uname(system) == 0 ? system->nodename : "unknown",
         .program = program_invocation_short_name,
         .pid = (int)getpid(),
         .now_ms = clock_ms(),
         .now_unix = time(NULL),
     };
-    if (!*state.file.id) {
-        if (!expand(settings()->report, report->job, &author)) {
-            complain(ENAMETOOLONG);
-            return;
-        }
-        file_start(&state.file);
+}
+
+static void write_locked(const struct report *report)
+{
+    struct utsname system;
+    struct author author = identify(&system);
+    state.expanded = state.expanded || expand(settings()->report, report->job, &author);
+    if (!state.expanded) {
+        complain(ENAMETOOLONG);
+        return;
     }
 
     bool first = !*state.file.path;
@@ -155,18 +183,42 @@ static void write_locked(const struct report *report)
         announce();
 }
 
-void report_write(const struct report *report)
+static struct guard enter(void)
 {
-    if (!report_wanted())
-        return;
     struct guard guard = guard_enter();
     static struct once once = ONCE_INIT;
     once_run(&once, watch_forks);
-
     pthread_mutex_lock(&lock);
+    return guard;
+}
+
+static void leave(struct guard guard)
+{
+    pthread_mutex_unlock(&lock);
+    guard_leave(guard);
+}
+
+void report_write(const struct report *report)
+{
+    if (!file_wanted())
+        return;
+    struct guard guard = enter();
     if (!state.finished)
         write_locked(report);
     state.finished |= report->exited;
-    pthread_mutex_unlock(&lock);
-    guard_leave(guard);
+    leave(guard);
+}
+
+char *report_text(const struct report *report)
+{
+    struct guard guard = enter();
+    struct utsname system;
+    struct author author = identify(&system);
+    struct text text = compose(report, &author);
+    leave(guard);
+    if (!text.data)
+        return NULL;
+    char *copy = strdup(text.data);
+    pages_give(text.data, text.capacity);
+    return copy;
 }

@@ -38,12 +38,17 @@ struct report {
  */
 void report_load(void);
 
-/* Whether a report was asked for. Reads the settings, so ask only on behalf of a CUDA call. */
+/* Whether to keep what a report needs: a file was asked for, or report_keep_history() was called.
+ * Reads the settings, so ask only on behalf of a CUDA call. */
 bool report_wanted(void);
+void report_keep_history(void);
+
+/* The report as a string from malloc(), or NULL. It does not read the settings. */
+char *report_text(const struct report *report);
 
 /*
  * Replaces this process's report atomically, with the failures explained so far. Does nothing when
- * none is wanted, or after the report of the exit. Trouble gets one message, and the next call
+ * no file is wanted, or after the report of the exit. Trouble gets one message, and the next call
  * tries again.
  */
 void report_write(const struct report *report);

@@ -112,6 +112,20 @@ void reporting_review(void)
     tell(ON_REVIEW, 0);
 }
 
+char *reporting_text(void)
+{
+    struct card *first = own_cards();
+    struct copies copies;
+    if (!make_copies(&copies, first))
+        return NULL;
+    char *text = NULL;
+    if (fill_copies(&copies, first))
+        text = report_text(&(struct report){
+            .cards = copies.cards, .card_count = copies.count, .job = first ? job_name() : NULL});
+    pages_give(copies.cards, copies.bytes);
+    return text;
+}
+
 void reporting_write_if_changed(void)
 {
     static struct snapshot reported[CARDS_MAX];

@@ -7,6 +7,9 @@
 void reporting_write(void);
 void reporting_write_if_changed(void); /* for one thread only */
 
+/* The report as a string from malloc(), from the figures last measured; NULL without memory. */
+char *reporting_text(void);
+
 /* Explains what is left to explain, and writes the report for the last time. False if a card
  * stayed locked, and so no report was written. */
 bool reporting_exit(int status);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import resource
 import subprocess
 from collections.abc import Iterable
 
@@ -11,11 +10,9 @@ MANGLED = re.compile(r"_Z[\w.$]+", re.ASCII)
 
 # The names come from a file, and a short one can be made to unfold without end.
 SECONDS = 10
-MEMORY = 512 << 20
-
-
-def limit_memory() -> None:
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+KIB = 512 << 10
+# A shell sets the limit, since `preexec_fn` can deadlock in a job that has threads.
+COMMAND = f"ulimit -d {KIB}; exec c++filt --no-params"
 
 
 def demangle(names: Iterable[str]) -> dict[str, str]:
@@ -25,13 +22,12 @@ def demangle(names: Iterable[str]) -> dict[str, str]:
         return {}
     try:
         readable = subprocess.run(
-            ["c++filt", "--no-params"],
+            ["/bin/sh", "-c", COMMAND],
             input="\n".join(mangled),
             capture_output=True,
             encoding="ascii",
             errors="replace",
             timeout=SECONDS,
-            preexec_fn=limit_memory,
             check=True,
         ).stdout.splitlines()
     except (OSError, subprocess.SubprocessError):

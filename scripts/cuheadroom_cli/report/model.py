@@ -129,3 +129,4 @@ class Report(NamedTuple):
     exit_status: int | None
     failures: list[Failure]
     cards: list[Card]
+    is_live: bool = False  # made just now by the process that shows it

@@ -79,6 +79,8 @@ def outcome(report: Report) -> str:
     except (OverflowError, OSError, ValueError):
         when = "an unknown time"
     ran = f"{duration(report.elapsed_ms)} on the GPU"
+    if report.is_live:
+        return f"As of {when}."
     if report.exit_status is None:
         return f"Still running, or killed: last seen at {when}, after {ran}."
     return f"Exited with status {report.exit_status} at {when}, after {ran}."
@@ -105,6 +107,8 @@ def counts(card: Card) -> str:
 
 
 def columns(report: Report) -> tuple[str, str]:
+    if report.is_live:
+        return "At the peak", "Now"
     return "At the peak", "Last seen" if report.exit_status is None else "At exit"
 
 
