@@ -41,3 +41,10 @@ def library() -> str:
 
 def ctl() -> str:
     return _find()[1]
+
+
+def module() -> str:
+    """The directory of `import cuheadroom`: beside this package, or in a checkout's python/."""
+    beside = os.path.join(os.path.dirname(PACKAGE), "cuheadroom")
+    in_checkout = os.path.normpath(os.path.join(PACKAGE, "../../python/cuheadroom"))
+    return beside if os.path.isdir(beside) else in_checkout

@@ -29,6 +29,9 @@ SUBCOMMANDS = {
     "metrics": "write the same for Prometheus",
     "config": "list the settings in force, with defaults and help",
     "path": "print the library's path, for LD_PRELOAD",
+    "kernel": "install a Jupyter kernel that runs under the library",
+    "enable": "turn it on for a venv or a conda environment",
+    "disable": "turn it off there again",
 }
 
 

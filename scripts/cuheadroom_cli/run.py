@@ -40,8 +40,14 @@ def option_for(variable: str) -> str:
     return "--" + variable.partition("_")[2].lower().replace("_", "-")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [OPTION...] [--] COMMAND [ARGUMENT...]"
+def options_for(variables: dict[str, str]) -> list[str]:
+    """The words that would set these variables."""
+    settings = ctl.configuration({}).settings.values()
+    switches = {setting.variable for setting in settings if setting.type == "switch"}
+    return [option_for(v) + f"={value}" * (v not in switches) for v, value in variables.items()]
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(variables={})
     for setting in ctl.configuration({}).settings.values():
         is_switch = setting.type == "switch"
@@ -55,6 +61,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar=setting.type.upper(),
             help=(setting.help + facts).replace("%", "%%"),
         )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [OPTION...] [--] COMMAND [ARGUMENT...]"
+    add_settings(parser)
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
 
 

@@ -52,6 +52,10 @@ def assert_works(host, venv):
     run(command, "report", "report.json", "--html", "report.html")
     for subcommand in ("config", "ps", "metrics"):
         run(command, subcommand)
+    asking = [venv / "bin/python", "-c", "import cuheadroom; print(cuheadroom.is_active())"]
+    assert (run(*asking), run(command, "run", *asking)) == ("False", "True")
+    run(command, "enable", venv)
+    assert run("bash", "-c", '. "$0" && "$@"', venv / "bin/activate", *asking) == "True"
     version = "from importlib.metadata import version; print('cuheadroom', version('cuheadroom'))"
     assert run(command, "--version") == run(venv / "bin/python", "-c", version)
 
@@ -65,6 +69,7 @@ def test_the_wheel_is_manylinux_for_any_python_and_needs_nothing(wheel):
     with zipfile.ZipFile(wheel) as archive:
         (name,) = (name for name in archive.namelist() if name.endswith("/METADATA"))
         metadata = archive.read(name).decode()
+        assert "cuheadroom/py.typed" in archive.namelist()
         packed = archive.read("cuheadroom_cli/libcuheadroom.so")
     assert "Requires-Python: >=3.8\n" in metadata and "Requires-Dist" not in metadata
     assert packed == (BUILD / "release/libcuheadroom.so").read_bytes()
