@@ -133,6 +133,9 @@ void card_note_refusal(struct card *card, const char *call, const struct ask *as
     size_t offer = budget_offer(budget);
     size_t room = card->accounts.free + card->reserve.held + card_usage(card).slab_free;
     bool bounded = card->limit || card_usage(card).slab_free;
+    /* The loan does not remember a request that is larger than the card. */
+    bool is_retry = ask->bytes > card->total ? ask->asked == card->history.refusals.latest.bytes
+                                             : loan_is_retry(&card->epoch.loan, ask);
     refusals_add(
         &card->history.refusals,
         (struct refusal){
@@ -141,8 +144,7 @@ void card_note_refusal(struct card *card, const char *call, const struct ask *as
             .offer = offer,
             .kept = budget->spare - offer,
             .withheld = ask->bytes <= budget->spare ? !by_driver : bounded && ask->bytes <= room,
-            .last_try =
-                !ask->caller.retries || ask->last_chance || loan_is_retry(&card->epoch.loan, ask),
+            .last_try = !ask->caller.retries || ask->last_chance || is_retry,
         });
     card_event(card, EVENT_REFUSAL, call, ask->asked);
 }

@@ -52,6 +52,7 @@ def test_a_job_that_never_exits_is_told(machine):
         "too_big": (steps("malloc=10G ask=8G wait"), {}, {}),
         "too_big with no reserve": (steps("ask=20G wait"), {}, {"RESERVE": 0}),
         "too_big twice": (steps(f"{AS_PYTORCH} malloc=10G ask=8G ask=8G wait"), {}, {}),
+        "too_big for any card": (steps(f"{AS_PYTORCH} ask=99G ask=99G wait"), {}, {}),
         "reserve": (steps("malloc=10G ask=5G wait"), {}, {}),
         "reserve, and it goes on": (
             steps("kernel=2M malloc=10G ask=5G malloc=1G launch wait"),
