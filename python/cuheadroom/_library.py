@@ -24,8 +24,8 @@ MESSAGES = {
         f"preloaded. {HOW}"
     ),
     "disabled": (
-        "cuheadroom is loaded into this process, but it is turned off. Unset CUHEADROOM_DISABLE, "
-        "leave one copy of the library in LD_PRELOAD, and start the process again."
+        "cuheadroom is loaded into this process, but it is turned off. `cuheadroom config` shows "
+        "whether DISABLE is set, and `cuheadroom doctor` whether another copy is preloaded."
     ),
     "forked": (
         "cuheadroom is not active in this process, which was forked from one that had used CUDA. "
@@ -77,6 +77,11 @@ def status() -> Status:
 def record() -> None:
     if is_present():
         ctypes.CDLL(None).cuheadroom_record()
+
+
+def explain() -> None:
+    if is_present():
+        ctypes.CDLL(None).cuheadroom_explain()
 
 
 def report() -> bytes:

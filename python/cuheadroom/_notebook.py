@@ -11,6 +11,8 @@ import termios
 import time
 from typing import Any
 
+from . import _library
+
 STDERR = 2
 PAUSE_SECONDS = 0.02
 MOST_PAUSES = 50
@@ -24,12 +26,11 @@ def is_stderr_unread() -> bool:
 
 
 def after_cell(result: Any) -> None:
-    """ipykernel has a thread that copies descriptor 2 from a pipe to the cell that is running.
-
-    A message comes just before the exception that ends its cell, so that thread needs a turn.
-    """
+    """Has a cell that failed show its explanation before the next cell starts."""
     if result is None or result.success:
         return
+    _library.explain()
+    # A thread of ipykernel's copies descriptor 2 from a pipe to the running cell, and needs a turn.
     for _ in range(MOST_PAUSES):
         was_unread = is_stderr_unread()
         time.sleep(PAUSE_SECONDS)

@@ -17,9 +17,10 @@ struct config {
     const char *refusal; /* why, or NULL */
 };
 
-/* Reads the file that the settings name, and keeps its path by reference. The text is never freed.
- * It is no fault that the default file is missing. Keeps errno, and is no cancellation point. */
+/* Reads the file that the settings name, and keeps its path by reference. It is no fault
+ * that the default file is missing. Keeps errno, and is no cancellation point. */
 struct config config_read(const struct settings *settings);
+void config_release(struct config *config);
 
 /* Why these bytes cannot be a settings file, or NULL. */
 const char *config_refusal(struct span text);

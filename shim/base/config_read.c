@@ -81,3 +81,10 @@ struct config config_read(const struct settings *settings)
     guard_leave(guard);
     return config;
 }
+
+void config_release(struct config *config)
+{
+    if (config->text.start)
+        pages_give((char *)config->text.start, CAPACITY);
+    config->text = (struct span){0};
+}

@@ -102,6 +102,9 @@ static inline const struct settings *settings(void)
     return loaded ? loaded : settings_load();
 }
 
+/* Whether settings() would say `disable` if it read them now. Keeps nothing, and prints nothing. */
+bool settings_would_disable(void);
+
 /* Gives a copy of settings(), with what the file's sections say of this card. */
 void settings_for_card(struct settings *copy, const char *name, uint64_t total);
 

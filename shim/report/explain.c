@@ -210,7 +210,8 @@ static enum outcome judge(const struct slot *slot, const struct progress *now)
     /* A framework that cuDNN cannot serve falls back on kernels of its own, and all is well. */
     if (is_unsupported(failure) && !(now->exiting && now->exit_status))
         return now->exiting ? OUTCOME_RECOVERED : OUTCOME_AT_EXIT;
-    return now->exiting || now->ms >= slot->since_ms + RECOVERY_MS ? OUTCOME_FAILED : OUTCOME_OPEN;
+    bool is_over = now->exiting || now->given_up || now->ms >= slot->since_ms + RECOVERY_MS;
+    return is_over ? OUTCOME_FAILED : OUTCOME_OPEN;
 }
 
 static bool review(enum kind kind, const struct progress *now, bool may_load)

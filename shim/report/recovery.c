@@ -47,6 +47,6 @@ enum outcome recovery_from_refusal(const struct snapshot *then, const struct pro
                                                                                : OUTCOME_RECOVERED;
     if (refusal->probe)
         return OUTCOME_AT_EXIT;
-    uint64_t patience = refusal->last_try ? RECOVERY_MS : EMPTYING_MS;
+    uint64_t patience = !refusal->last_try ? EMPTYING_MS : now->given_up ? 0 : RECOVERY_MS;
     return now->ms >= refusal->since_ms + patience ? OUTCOME_FAILED : OUTCOME_OPEN;
 }

@@ -15,6 +15,7 @@ struct progress {
     bool launched; /* a kernel, since its latest refusal */
     bool exiting;
     int exit_status;
+    bool given_up; /* it has said so, and needs no more time to recover */
 };
 
 enum outcome {

@@ -4,6 +4,7 @@
 #include "shim/base/loader.h"
 #include "shim/card/balance.h"
 #include "shim/card/gate.h"
+#include "shim/report/explain.h"
 #include "shim/report/report.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/process.h"
@@ -11,13 +12,10 @@
 #include "shim/room/caches.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 static bool would_start(void)
 {
-    struct settings foreseen;
-    settings_parse(&foreseen, environ, NULL);
-    return !foreseen.disable && !loader_is_second_copy();
+    return !settings_would_disable() && !loader_is_second_copy();
 }
 
 const char *cuheadroom_state(void)
@@ -32,6 +30,17 @@ const char *cuheadroom_state(void)
 void cuheadroom_record(void)
 {
     report_keep_history();
+}
+
+void cuheadroom_explain(void)
+{
+    if (!explain_is_waiting())
+        return;
+    struct guard guard = guard_enter();
+    this_thread.inside++;
+    reporting_give_up();
+    this_thread.inside--;
+    guard_leave(guard);
 }
 
 /* During a capture the last figures stand. */

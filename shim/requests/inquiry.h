@@ -16,6 +16,10 @@ const char *cuheadroom_state(void);
 /* Keeps a timeline from now on, as for CUHEADROOM_REPORT, but writes no file. */
 void cuheadroom_record(void);
 
+/* The job has given up on its task, as when a notebook's cell ends with an exception. A failure
+ * that it has not recovered from is explained now, and not some seconds later. */
+void cuheadroom_explain(void);
+
 /* Measures each card, asks the frameworks about their caches, and returns the report as JSON. Give
  * it back to cuheadroom_release(). NULL without memory. Call it without the GIL. */
 char *cuheadroom_report(void);

@@ -76,7 +76,7 @@ static bool fill_copies(struct copies *copies, struct card *first)
     return true;
 }
 
-enum occasion { ON_CHANGE, ON_REVIEW, ON_EXIT };
+enum occasion { ON_CHANGE, ON_REVIEW, ON_GIVING_UP, ON_EXIT };
 
 static bool tell(enum occasion occasion, int status)
 {
@@ -84,7 +84,8 @@ static bool tell(enum occasion occasion, int status)
     struct progress now = {.ms = clock_ms(),
                            .launched = process_has_launched(),
                            .exiting = exited,
-                           .exit_status = status};
+                           .exit_status = status,
+                           .given_up = occasion == ON_GIVING_UP};
     struct card *first = own_cards();
     struct copies copies;
     bool made = make_copies(&copies, first);
@@ -93,7 +94,7 @@ static bool tell(enum occasion occasion, int status)
     now.card_count = copies.count;
     if (exited)
         explain_exit(&now);
-    bool has_news = occasion != ON_REVIEW || (filled && explain_review(&now));
+    bool has_news = occasion == ON_CHANGE || exited || (filled && explain_review(&now));
     if (filled && has_news && report_wanted())
         report_write(&(struct report){copies.cards, copies.count, job_name(), exited, status});
     if (made)
@@ -110,6 +111,11 @@ void reporting_write(void)
 void reporting_review(void)
 {
     tell(ON_REVIEW, 0);
+}
+
+void reporting_give_up(void)
+{
+    tell(ON_GIVING_UP, 0);
 }
 
 char *reporting_text(void)

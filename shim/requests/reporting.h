@@ -16,3 +16,6 @@ bool reporting_exit(int status);
 
 /* Explains the failures that the job has not recovered from in time. */
 void reporting_review(void);
+
+/* The same, for a job whose time to recover is over. */
+void reporting_give_up(void);

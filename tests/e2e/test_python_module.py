@@ -41,6 +41,7 @@ for ask in cuheadroom.figures, cuheadroom.report:
     except cuheadroom.InactiveError as error:
         print(error, flush=True)
 """
+IN_FILE = "with open('off.conf', 'w') as file: file.write('DISABLE = 1')"
 FORK = "torch.empty(1)\nif os.fork():\n    os._exit(os.wait()[1])"
 
 
@@ -52,9 +53,10 @@ FORK = "torch.empty(1)\nif os.fork():\n    os._exit(os.wait()[1])"
         (f"import ctypes; ctypes.CDLL('{LIBRARY}')", {"shim": False}, "was not preloaded"),
         ("", {"settings": {"DISABLE": 1}}, "turned off"),
         ("torch.empty(1)", {"settings": {"DISABLE": 1}}, "turned off"),
+        (IN_FILE, {"settings": {"CONFIG": "off.conf"}}, "turned off"),
         (FORK, {"env": {"PYTHONWARNINGS": "ignore"}}, "forked"),
     ],
-    ids=["absent", "set late", "loaded late", "disabled", "disabled and started", "forked"],
+    ids=["absent", "set late", "loaded late", "disabled", "started", "in a file", "forked"],
 )
 @pytest.mark.plain_build
 def test_where_it_is_not_active_the_module_says_why(machine, before, options, words):

@@ -118,6 +118,21 @@ def test_a_message_is_in_the_output_of_the_cell_that_failed(notebook):
     assert notebook.run("1 / 0").stderr == ""
 
 
+def test_running_out_of_memory_is_explained_before_the_next_cell_starts(notebook):
+    notebook.kernel()
+    notebook.start()
+    failed = notebook.run("import torch; torch.empty(5000 << 20)")
+    assert failed.error and failed.stderr.count("cuheadroom: ") == 1, failed
+    assert "4.88 GiB" in failed.stderr
+
+
+def test_a_refusal_that_the_cell_got_over_is_not_blamed_for_its_error(notebook):
+    notebook.kernel()
+    notebook.start()
+    cell = "import torch\ntry: torch.empty(5000 << 20)\nexcept Exception: torch.empty(1)\n1 / 0"
+    assert notebook.run(cell)[:2] == ("", "division by zero")
+
+
 def test_settings_come_from_options_and_from_a_cell_before_cuda_starts(notebook):
     preloaded = BUILD / "loader/libdependency.so"
     assert notebook.kernel("--limit", "1G", command=STAGED).ok

@@ -43,6 +43,13 @@ static enum outcome exiting_after(uint64_t ms, int status)
     return after(ms);
 }
 
+TEST(a_job_that_gives_up_is_told_at_once)
+{
+    refuse(TOO_BIG);
+    now.given_up = true;
+    ck_assert_int_eq(after(1), OUTCOME_FAILED);
+}
+
 TEST(a_job_that_stops_at_a_refusal_is_told_within_five_seconds)
 {
     refuse(TOO_BIG);
