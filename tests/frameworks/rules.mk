@@ -86,8 +86,8 @@ frameworks: pytorch ## Add CuPy, JAX and TensorFlow to that (10 GB in CACHE in a
 test-frameworks: all frameworks $(BUILD)/jobs/steps $(STACK)/plain_allocator.so $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
 	$(PYTEST) -n 2 tests/frameworks
 
-costs: frameworks $(BUILD)/jobs/steps ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
-	@TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/fixtures $(PYTHON) -B tests/frameworks/costs.py $(COSTS_FLAGS)
+costs: frameworks $(BUILD)/jobs/steps $(TEST_TOOLS) ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
+	@TEST_BUILD='$(abspath $(BUILD))' PYTHONPATH=tests/fixtures $(VENV)/bin/python -B tests/frameworks/costs.py $(COSTS_FLAGS)
 
 demo-pytorch: pytorch ## Show real PyTorch cured with its largest batch unchanged, on the simulator (6 GB in CACHE)
 	@echo; BUILD='$(BUILD)' $(WITH_FRAMEWORKS) tests/frameworks/demo
