@@ -1,6 +1,7 @@
 """A call needs memory while PyTorch's cache holds the card. The job then checks its results.
 
 It makes a cuBLAS handle first, and keeps tensors of known content among the blocks of its cache.
+If the call succeeds and the cache has not shrunk, the run shows nothing, and exits with 77.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from torch_cnn import MIB
 
 # Twice the largest default reserve.
 HUNGER = 2048 * MIB
+SKIPPED = 77
 
 
 class Convolution:
@@ -84,12 +86,13 @@ def main():
     torch_cnn.multiply()
     work = Launch(options.launch) if options.launch else Convolution()
     pairs = keep_among_the_cache()
+    cached = []
 
     def starve():
         torch_cnn.fill_cache()
-        before = torch.cuda.memory_reserved() // MIB
+        cached.append(torch.cuda.memory_reserved())
         work.call()
-        print(f"# the cache went from {before} to {torch.cuda.memory_reserved() // MIB} MiB")
+        cached.append(torch.cuda.memory_reserved())
 
     if options.backward:
         during_backward(starve)
@@ -99,6 +102,10 @@ def main():
         sys.exit("expected every live tensor to keep its content")
     if not work.is_right():
         sys.exit("expected the call to give what it gives on a card with room")
+    before, after = cached
+    if after >= before:
+        print("the call did without the cache", file=sys.stderr)
+        sys.exit(SKIPPED)
     print("finished")
 
 
