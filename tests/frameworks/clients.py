@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from harness import BUILD
+
 HERE = Path(__file__).parent
 CUDNN_ERROR = "CUDNN_STATUS_INTERNAL_ERROR"
 CUBLAS_ERROR = "CUBLAS_STATUS_ALLOC_FAILED"
@@ -12,6 +14,7 @@ ALLOCATORS = {
     "async": {"PYTORCH_ALLOC_CONF": "backend:cudaMallocAsync"},
     "no-cache": {"PYTORCH_NO_CUDA_MEMORY_CACHING": 1},
 }
+PLAIN_ALLOCATOR = BUILD / "frameworks" / "plain_allocator.so"
 # The networks are tiny, and so is the workspace that cuDNN asks a framework for.
 COSTS = {"workspace": 4}
 

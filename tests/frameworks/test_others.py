@@ -1,7 +1,7 @@
 """cuda-bindings, CuPy, JAX and TensorFlow."""
 
 import pytest
-from clients import CUBLAS_ERROR, CUDNN_ERROR, job
+from clients import COSTS, CUBLAS_ERROR, CUDNN_ERROR, figures, job
 
 from harness import GIB
 
@@ -15,16 +15,27 @@ def test_cupy_multiplies_while_its_pool_holds_the_card(machine):
     machine().assert_cured(job("cupy_matmul"), CUBLAS_ERROR)
 
 
-@pytest.mark.parametrize(("card", "fraction"), [(16384, 0.97), (8192, 0.95)])
-def test_jax_finds_room_for_cudnn_beside_a_large_preallocation(machine, card, fraction):
+@pytest.mark.parametrize(
+    ("card", "fraction", "imports"),
+    [(16384, 0.97, []), (16384, 0.97, ["torch"]), (8192, 0.95, [])],
+    ids=["0.97", "0.97-after-import-torch", "0.95-of-8-GiB"],
+)
+def test_jax_finds_room_for_cudnn_beside_a_large_preallocation(machine, card, fraction, imports):
     env = {"XLA_PYTHON_CLIENT_MEM_FRACTION": fraction}
-    machine(cards=card, workspace=4).assert_cured(job("jax_start"), CUDNN_ERROR, env=env)
+    machine(cards=card, **COSTS).assert_cured(job("jax_start", *imports), CUDNN_ERROR, env=env)
 
 
-def test_jax_takes_its_default_share_of_the_total_shown(machine):
-    result = machine(cards=16384).assert_unharmed(job("jax_start"))
+@pytest.mark.parametrize("imports", [[], ["torch"]], ids=["alone", "after-import-torch"])
+def test_jax_takes_the_same_pool_by_default(machine, imports):
+    result = machine(cards=16384).assert_unharmed(job("jax_start", *imports), same_output=True)
+    assert figures(result, "preallocated") == [[16384 * 3 // 4]]
+
+
+def test_jax_takes_its_share_of_a_smaller_total_with_lend_retry(machine):
+    result = machine(cards=16384).run(job("jax_start"), settings={"LEND": "retry"})
+    assert result.ok, result
     shown = 16384 - 1024 - 300  # less the reserve, and the context that JAX had made
-    assert f"preallocated {shown * 3 // 4} MiB" in result.stdout
+    assert figures(result, "preallocated") == [[shown * 3 // 4]]
 
 
 @pytest.mark.parametrize("shim", [False, True], ids=["dies-without", "runs-with"])

@@ -11,6 +11,7 @@ from clients import (
     CUBLAS_ERROR,
     CUDNN_ERROR,
     HERE,
+    PLAIN_ALLOCATOR,
     assert_trained,
     job,
     simulated,
@@ -48,12 +49,12 @@ def test_the_cure_holds_on_other_cards(machine, card):
     assert_trained(machine(**card).assert_cured(job("torch_cnn", "cached"), CUDNN_ERROR))
 
 
-def test_libraries_dearer_than_half_the_reserve_are_cured_by_the_setting_advised(machine):
+def test_with_reclaim_off_dear_libraries_are_cured_by_the_reserve_advised(machine):
     card, command = machine(convolution=500, **COSTS), job("torch_cnn", "cached")
-    advice = re.search(r"Set CUHEADROOM_RESERVE=(\w+)", card.run(command).stderr)
-    assert advice, "the default now cures this, so docs/compatibility.md should say so"
-    result = card.run(command, settings={"RESERVE": advice[1]})
-    assert_trained(result)
+    failed = card.run(command, settings={"RECLAIM": "off"})
+    advice = re.search(r"Set CUHEADROOM_RESERVE=(\w+)", failed.stderr)
+    assert advice and not failed.ok, failed
+    assert_trained(card.run(command, settings={"RECLAIM": "off", "RESERVE": advice[1]}))
 
 
 def test_expandable_segments_that_hold_the_card_still_train(machine):
@@ -67,6 +68,11 @@ def test_a_job_that_makes_tensors_until_it_is_refused_trains(machine, allocator)
     result = machine(**COSTS).assert_cured(command, CUDNN_ERROR, env=env)
     assert_trained(result)
     assert result.calls(SIGNATURES[allocator]) > 10
+
+
+def test_so_does_one_with_an_allocator_plugged_in(machine):
+    command = job("torch_cnn", "greedy", "--plug", PLAIN_ALLOCATOR)
+    assert_trained(machine(**COSTS).assert_cured(command, CUDNN_ERROR))
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)

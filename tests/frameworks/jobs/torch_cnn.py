@@ -19,6 +19,12 @@ def tensor(size):
     return made
 
 
+def plug(library):
+    """Swaps PyTorch's allocator for the plain_malloc and plain_free of a library."""
+    allocator = torch.cuda.CUDAPluggableAllocator(library, "plain_malloc", "plain_free")
+    torch.cuda.change_current_allocator(allocator)
+
+
 def take_all():
     """Makes tensors until even a small one is refused, and returns them."""
     tensors = []
@@ -140,7 +146,11 @@ def main():
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("scenario", choices=scenarios)
-    scenarios[parser.parse_args().scenario]()
+    parser.add_argument("--plug", metavar="LIBRARY", help="use this build of plain_allocator.c")
+    options = parser.parse_args()
+    if options.plug:
+        plug(options.plug)
+    scenarios[options.scenario]()
     print("finished")
 
 

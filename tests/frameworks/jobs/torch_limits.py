@@ -78,8 +78,7 @@ class Steps:
 
     def plug(self, library):
         """Swaps PyTorch's allocator for the plain_malloc and plain_free of plug=LIBRARY."""
-        allocator = torch.cuda.CUDAPluggableAllocator(library, "plain_malloc", "plain_free")
-        torch.cuda.change_current_allocator(allocator)
+        torch_cnn.plug(library)
 
     def keep(self, size):
         """Makes a tensor of keep=MIB, and keeps it."""
