@@ -7,7 +7,7 @@ MODULE_SOURCES := $(wildcard python/cuheadroom/*.py) python/cuheadroom/py.typed
 STAGED_COMMAND := $(BUILD)/stage/bin/cuheadroom
 TEST_FIXTURES += $(STAGED_COMMAND)
 
-$(STAGED_COMMAND): $(COMMAND_SOURCES) $(MODULE_SOURCES) $(LIBRARY) $(CTL)
+$(STAGED_COMMAND): $(COMMAND_SOURCES) $(MODULE_SOURCES) $(wildcard scripts/cluster/*) $(LIBRARY) $(CTL)
 	@rm -rf $(BUILD)/stage
 	$(call brief,STAGE,$@) $(MAKE) -s install DESTDIR= PREFIX='$(abspath $(BUILD))/stage'
 

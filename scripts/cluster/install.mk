@@ -1,8 +1,9 @@
-# The files for schedulers and containers, as part of `make install`.
+# The files for schedulers and containers, as part of `make install`. For pip, see
+# scripts/hatch_build.py.
 
 CLUSTER_DIRECTORY = $(DESTDIR)$(PREFIX)/share/cuheadroom
 CLUSTER_SCRIPTS := $(addprefix scripts/cluster/,slurm-task-prolog docker-run apptainer-exec)
-CLUSTER_RECIPES := $(addprefix scripts/cluster/,Dockerfile kubernetes.yaml)
+CLUSTER_RECIPES := $(addprefix scripts/cluster/,Dockerfile kubernetes.yaml apptainer-env.sh apptainer-preload.sh)
 
 .PHONY: install-cluster
 install: install-cluster

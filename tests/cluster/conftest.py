@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import slurm
 
 from harness import BUILD, ROOT
 
@@ -53,3 +54,12 @@ def prefix(public):
     ]
     subprocess.run([*install, f"PREFIX={prefix}"], check=True)
     return prefix
+
+
+@pytest.fixture(scope="session")
+def cluster(public, prefix):
+    (public / "slurm").mkdir()
+    with slurm.cluster(
+        public / "slurm", prefix / "share/cuheadroom/slurm-task-prolog"
+    ) as variables:
+        yield variables

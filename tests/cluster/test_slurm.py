@@ -1,21 +1,11 @@
 """The task prolog under a real Slurm."""
 
 import pytest
-import slurm
 
 from harness import GIB, SIM, state, wait_until
 
 SHOW = 'echo "$LD_PRELOAD|$CUHEADROOM_LIMIT"'
 SHOW_IN_STEP = f"/bin/sh -c '{SHOW}'"
-
-
-@pytest.fixture(scope="module")
-def cluster(public, prefix):
-    (public / "slurm").mkdir()
-    with slurm.cluster(
-        public / "slurm", prefix / "share/cuheadroom/slurm-task-prolog"
-    ) as variables:
-        yield variables
 
 
 @pytest.fixture

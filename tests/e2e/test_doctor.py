@@ -39,8 +39,11 @@ def test_it_says_when_the_library_is_preloaded_already(machine):
 
 
 def test_another_copy_in_ld_preload_is_pointed_out(machine):
-    doctor = Diagnosis(machine(cards=[0]), shim=True)
-    doctor.expect("WARN", "preload", f"{re.escape(str(LIBRARY))}, which may be another copy")
+    host = machine(cards=[0])
+    other = host.directory / LIBRARY.name
+    other.write_bytes(LIBRARY.read_bytes() + b"another build")
+    doctor = Diagnosis(host, preload=[other])
+    doctor.expect("WARN", "preload", f"{re.escape(str(other))}, which may be another copy")
 
 
 def test_with_no_driver_it_says_that_there_is_no_gpu(machine):

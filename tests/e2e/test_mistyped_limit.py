@@ -18,7 +18,10 @@ JOB = ["steps", "ask=6G"]
 
 # Each runs what follows the word "image". Docker passes in only the variables that it is told to.
 RUNTIMES = {
-    "apptainer": 'while [ "$1" != image ]; do shift; done; shift; exec "$@"',
+    "apptainer": """
+while [ "$1" != image ]; do [ "$1" = --env ] && export "$2"; shift; done
+shift; exec "$@"
+""",
     "docker": f"""
 unset _CUHEADROOM_LIMIT
 while [ "$1" != image ]; do [ "$1" = --env ] && export "$2"; shift; done

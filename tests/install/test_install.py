@@ -60,6 +60,23 @@ def assert_works(host, venv):
     assert run(command, "--version") == run(venv / "bin/python", "-c", version)
 
 
+def assert_cluster_files_work(host, venv):
+    def files(prefix):
+        share = prefix / "share/cuheadroom"
+        return {path.relative_to(share): os.access(path, os.X_OK) for path in share.rglob("*")}
+
+    assert files(venv) == files(BUILD / "stage")
+    library = venv / "lib/libcuheadroom.so"
+    prolog = [venv / "share/cuheadroom/slurm-task-prolog"]
+    exports = host.run(prolog, shim=False, env={"SLURM_JOB_ID": 1, "SLURM_JOB_GPUS": 0}).stdout
+    assert f"export LD_PRELOAD={library}\n" in exports
+
+    load = f"module use {venv}/share/cuheadroom/modulefiles; module load cuheadroom"
+    script = f". /usr/share/lmod/lmod/init/bash; {load}; {' '.join(JOB)} && cuheadroom doctor"
+    result = host.run(["bash", "-c", script], shim=False)
+    assert result.ok and f"ok preload LD_PRELOAD has {library}" in " ".join(result.stdout.split())
+
+
 def test_the_wheel_is_manylinux_for_any_python_and_needs_nothing(wheel):
     tag = f"manylinux_2_17_{platform.machine()}"
     assert "-py3-none-" in wheel.name and tag in wheel.name
@@ -94,3 +111,9 @@ def test_an_install_from_a_git_url_cures_a_job(machine, tmp_path):
     install(sys.executable, venv, f"git+{source.as_uri()}")
     shutil.rmtree(source)
     assert_works(machine(), venv)
+    assert_cluster_files_work(machine(), venv)
+
+
+def test_the_wheel_brings_the_cluster_files(machine, tmp_path, wheel):
+    install(sys.executable, tmp_path / "venv", "--no-index", wheel)
+    assert_cluster_files_work(machine(), tmp_path / "venv")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import filecmp
 import os
 from collections.abc import Iterator
 
@@ -42,7 +43,8 @@ def judge_preload(entry: str, library: str) -> tuple[Status, str]:
         return Status.WARN, ", which a program that starts in another directory will not find"
     if not preload.is_ours(entry):
         return Status.NOTE, ", which the checks below load too"
-    if os.path.realpath(entry) != os.path.realpath(library):
+    # By content, since pip installs it twice: for the command, and for the cluster files.
+    if not ("/" in entry and os.access(entry, os.R_OK) and filecmp.cmp(entry, library, False)):
         return Status.WARN, ", which may be another copy than the one checked here"
     return Status.OK, ""
 
