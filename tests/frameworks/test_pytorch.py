@@ -103,6 +103,15 @@ def test_graphs_benchmarking_and_forked_loaders_are_unharmed(machine, allocator,
     assert result.calls("cuGraphLaunch") == 3
 
 
+@pytest.mark.parametrize("settings", [{}, {"LIMIT": "8G"}], ids=["no-limit", "limit"])
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_data_loaders_workers_deliver_and_leave_no_trace(machine, start, settings):
+    host = machine()
+    result = host.run(job("torch_loader", start), settings={**settings, "REPORT": "report-%p.json"})
+    assert (result.returncode, result.stdout, result.messages) == (0, "True\n", [])
+    assert [path.name for path in host.directory.glob("report*")] == [f"report-{result.pid}.json"]
+
+
 def test_a_job_that_really_runs_out_is_told_what_the_reserve_kept(machine):
     result = machine().run(job("torch_commands"), stdin=f"take {16384 - 300 - 100}\n")
     assert "torch.OutOfMemoryError" in result.stderr, result
