@@ -6,7 +6,14 @@ import subprocess
 import pytest
 
 from harness import LIBRARY
-from harness.stress import COUNTED_SHIM, CROWDS, SETUPS, RandomProgram, assert_crowd_survives
+from harness.stress import (
+    COUNTED_SHIM,
+    CROWDS,
+    DAEMONS,
+    SETUPS,
+    RandomProgram,
+    assert_crowd_survives,
+)
 
 WITH_FAULTS = ["default", "arena", "limit", "report"]
 
@@ -17,6 +24,14 @@ def test_a_random_program_gets_the_same_statuses_and_contents(machine, setup):
     RandomProgram(
         machine, setup, seed=seed, threads=4, rounds=2, calls=20_000
     ).assert_same_under_shim()
+
+
+@pytest.mark.plain_build  # a sanitizer has descriptors and a thread of its own
+@pytest.mark.parametrize("seed", range(4))  # each ends in another way
+@pytest.mark.parametrize("setup", DAEMONS)
+def test_a_random_daemon_also_writes_the_same_files_and_ends_the_same(machine, setup, seed):
+    program = RandomProgram(machine, setup, seed=seed, threads=3, rounds=2, calls=10_000, daemon=1)
+    program.assert_same_daemon_under_shim()
 
 
 @pytest.mark.parametrize("insists", [False, True], ids=["no-loans", "loans"])

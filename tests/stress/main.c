@@ -4,6 +4,7 @@
 #include "tests/stress/worker.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,6 +21,7 @@ static const char usage[] =
     "  fail-host     the same with the shim's Nth request for host memory or a thread\n"
     "\n"
     "  seed= calls= threads= rounds= exports= pressure=   the program; the same in both runs\n"
+    "  daemon=1                                           and what daemons do; files go in MODE/\n"
     "  first= last= stride=                               which N; every one by default\n"
     "  status=                                            of the driver call that fails\n"
     "  onward=1                                           fail every host request from the Nth";
@@ -99,6 +101,8 @@ static int sweep(const char *directory, bool on_host)
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && !strcmp(argv[1], "descriptors"))
+        return daemon_count_descriptors();
     if (argc < 3)
         job_stop(JOB_MISUSED, "%s", usage);
     const char *mode = argv[1], *directory = argv[2];
@@ -109,6 +113,7 @@ int main(int argc, char **argv)
     program.rounds = (int)option("rounds", 1);
     program.exports = option("exports", 1);
     program.pressure = option("pressure", 0);
+    program.daemon = option("daemon", 0);
     program.insists = option("insists", 0);
     program.mode = !strcmp(mode, "record") ? RECORD : !strcmp(mode, "crowd") ? CROWD : COMPARE;
     EXPECT(program.workers > 0 && program.workers <= MAX_WORKERS && program.rounds > 0);
@@ -116,7 +121,13 @@ int main(int argc, char **argv)
         return sweep(directory, !strcmp(mode, "fail-host"));
     if (program.mode == COMPARE && strcmp(mode, "compare") != 0)
         job_stop(JOB_MISUSED, "%s", usage);
+    static char absolute[PATH_MAX];
+    EXPECT(realpath(directory, absolute));
+    if (program.daemon)
+        daemon_start(mode);
     RUNTIME(cudaGetDeviceCount, &(int){0});
-    rounds_run(directory, stdout);
+    rounds_run(absolute, stdout);
+    if (program.daemon)
+        daemon_end();
     return EXIT_SUCCESS;
 }

@@ -67,7 +67,7 @@ static void end_contexts(struct worker *first, int round)
             job_stop(JOB_FAILED, "%zu bytes are left on card %d after a reset",
                      cusim_process_bytes(device), device);
     }
-    EXPECT(cusim_stats().blocks == 0);
+    EXPECT(cusim_stats().blocks == 0 && cusim_stats().violations == 0);
 }
 
 /* Polls, because the shim's thread may be in the middle of writing a report. */
@@ -112,7 +112,11 @@ static FILE *open_transcript(const char *directory, int index)
     FILE *file = fopen(path, program.mode == COMPARE ? "re" : "we");
     if (!file)
         job_stop(JOB_MISUSED, "cannot open %s: %m", path);
-    return file;
+    if (!program.daemon)
+        return file;
+    FILE *safe = daemon_keep_safe(fileno(file), program.mode == COMPARE ? "r" : "w");
+    fclose(file);
+    return safe;
 }
 
 void rounds_run(const char *directory, FILE *figures)

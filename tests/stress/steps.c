@@ -21,7 +21,10 @@ static void plain(struct worker *worker, struct block *block)
 
 static void other_kind(struct worker *worker, struct block *block)
 {
-    renew(worker, block, PITCHED + worker->turn++ % (PINNED - PITCHED + 1));
+    enum kind kind = PITCHED + worker->turn++ % (PINNED - PITCHED + 1);
+    /* The driver keeps a descriptor for mapped memory, which a daemon would close. */
+    bool mapped = kind == MAPPED || kind == MAPPED_RELEASED;
+    renew(worker, block, mapped && program.daemon ? PLAIN : kind);
 }
 
 /* Leaves a plain block in the slot, of a size that the pool has seen come and go. */
@@ -227,7 +230,13 @@ static void press(struct worker *worker, struct block *block)
         pressure_apply(worker);
 }
 
-enum step_rules { ALONE = 1, LAST_ROUND = 2 };
+static void act_as_daemon(struct worker *worker, struct block *block)
+{
+    (void)block;
+    daemon_step(worker);
+}
+
+enum step_rules { ALONE = 1, LAST_ROUND = 2, DAEMON = 4 };
 
 static const struct step {
     void (*take)(struct worker *worker, struct block *block);
@@ -249,6 +258,7 @@ static const struct step {
     {capture_globally, 1, ALONE},
     {double_free, 1, ALONE},
     {press, 1, ALONE},
+    {act_as_daemon, 30, ALONE | DAEMON},
     /* Peer access turns the cache off for good. */
     {free_under_a_peers_kernel, 1, LAST_ROUND},
 };
@@ -259,6 +269,8 @@ static size_t shuffle(struct worker *worker, const struct step *deck[MAX_DECK], 
 {
     size_t count = 0;
     for (const struct step *step = steps; step < steps + COUNT(steps); step++) {
+        if (step->rules & DAEMON && !program.daemon)
+            continue;
         unsigned cards = program.pressure ? (step->cards + 9) / 10 : step->cards;
         for (unsigned i = 0; i < cards && (last_round || !(step->rules & LAST_ROUND)); i++) {
             EXPECT(count < MAX_DECK);

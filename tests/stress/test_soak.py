@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness.stress import CROWDS, SETUPS, RandomProgram, assert_crowd_survives
+from harness.stress import CROWDS, DAEMONS, SETUPS, RandomProgram, assert_crowd_survives
 
 CALLS = 1_000_000
 SEED = os.environ.get("SOAK_SEED", "100")
@@ -14,6 +14,15 @@ SEED = os.environ.get("SOAK_SEED", "100")
 def test_a_million_calls_match_and_leak_nothing(machine, setup):
     program = RandomProgram(machine, setup, seed=SEED, threads=8, rounds=5, calls=CALLS)
     assert program.assert_same_under_shim() >= CALLS
+
+
+@pytest.mark.parametrize("setup", DAEMONS)
+def test_a_daemon_writes_the_same_files_and_ends_the_same(machine, setup):
+    seed = int(SEED) + DAEMONS.index(setup)
+    program = RandomProgram(
+        machine, setup, seed=seed, threads=3, rounds=5, calls=CALLS // 5, daemon=1
+    )
+    assert program.assert_same_daemon_under_shim() >= CALLS // 5
 
 
 @pytest.mark.parametrize("insists", [False, True], ids=["no-loans", "loans"])

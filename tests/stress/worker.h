@@ -45,6 +45,7 @@ extern struct program {
     bool insists;       /* a crowded thread asks a second time */
     bool exports;       /* an arena refuses them, by design */
     bool pressure;      /* fill the card now and then; what comes of that is not compared */
+    bool daemon;        /* do what daemons do between calls */
     int64_t host_bytes; /* the most that the shim may hold after a round; 0 until that is known */
     CUcontext primaries[2];
     _Atomic CUdeviceptr passing; /* a block on its way from one thread to another */
@@ -94,6 +95,18 @@ void block_leave_to_reset(struct worker *worker);
 /* crowded.c */
 
 void crowded_run(struct worker *worker);
+
+/* daemon.c */
+
+/* Makes a directory for the job's files, and returns in a child that has closed every descriptor.
+ * Call it before CUDA starts. */
+void daemon_start(const char *directory);
+void daemon_step(struct worker *worker);
+_Noreturn void daemon_end(void);
+
+/* A stream on a copy of `fd` that the daemon will not close. */
+FILE *daemon_keep_safe(int fd, const char *mode);
+int daemon_count_descriptors(void);
 
 /* steps.c */
 
