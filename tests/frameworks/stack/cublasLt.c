@@ -50,6 +50,6 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t prod
                               cublasLtMatrixLayout_t d, const cublasLtMatmulAlgo_t *algorithm,
                               void *workspace, size_t workspace_bytes, cudaStream_t stream)
 {
-    struct handle on_stream = {((struct handle *)handle)->memory, stream};
+    struct handle on_stream = {.memory = ((struct handle *)handle)->memory, .stream = stream};
     return handle_compute(&on_stream) ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
