@@ -2,13 +2,14 @@
 
 import getpass
 import random
+import re
 import shutil
 import sys
 
 import pytest
 from job_runs import AS_PYTORCH, AS_XLA, HIGH, LOW, steps
 
-from harness import BUILD, JOBS, LIBRARY, SIM
+from harness import BUILD, JOBS, LIBRARY, ROOT, SIM
 from harness.telling import (
     COMMAND,
     advice,
@@ -351,6 +352,15 @@ def test_the_command_shows_the_same_cause_and_advice(machine):
     shown = card.run([*COMMAND, "report", "told.json"], shim=False).stdout
     assert " ".join(message.split()[1:]) in " ".join(shown.split())
     assert "CUHEADROOM_RESERVE" not in shown and "no harm" not in shown
+
+
+def test_the_manual_lists_every_reason():
+    header = (ROOT / "shim/report/diagnosis.h").read_text()
+    reasons = re.findall(r"X\([A-Z_]+, (\w+)\)", header.partition("#define REASONS")[2])
+    manual = (ROOT / "docs/troubleshooting.md").read_text()
+    table = manual.partition("| `reason` |")[2].partition("\n\n")[0]
+    listed = re.findall(r"(?<=[|,] )`(\w+)`", table)
+    assert reasons and sorted(listed) == sorted(reasons)
 
 
 # ---- Any job on any card ----
