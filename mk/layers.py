@@ -37,8 +37,10 @@ DESCRIPTOR_CALLS = re.compile(
     r"_*(open|openat|creat|f(d|re)?open|popen|(fd)?opendir|scandir|n?ftw|glob|tmpfile|mko?stemps?"
     r"|shm_open|memfd_create|pipe2?|socket|socketpair|accept4?|dup[23]?|eventfd|signalfd"
     r"|timerfd_create|epoll_create1?|inotify_init1?|pidfd_open|setmntent|openlog|syslog"
-    r"|getpw(uid|nam)(_r)?|f?close|closedir|closefrom|close_range)(64)?(_2|_chk)?"
+    r"|f?close|closedir|closefrom|close_range)(64)?(_2|_chk)?"
 )
+# These open files of their own, so their caller must keep 0, 1 and 2 from them.
+NAME_SERVICE_CALLS = re.compile(r"get(pwuid|pwnam|grgid|grnam)(_r)?")
 
 
 def symbols(object_file: Path, which: str) -> list[str]:
@@ -57,9 +59,12 @@ def faults(objects: dict[str, Path]) -> Iterator[str]:
     uses = []
     for source, file in objects.items():
         layer = directory(source)
-        for name in symbols(file, "--undefined-only"):
+        imports = symbols(file, "--undefined-only")
+        for name in imports:
             if DESCRIPTOR_CALLS.fullmatch(name) and source != DESCRIPTORS:
                 yield f"{source} uses {name}, but descriptors are the business of {DESCRIPTORS}"
+            elif NAME_SERVICE_CALLS.fullmatch(name) and "descriptors_plug" not in imports:
+                yield f"{source} uses {name}, which opens files, without descriptors_plug"
             elif name not in home:
                 if layer == PURE and not name.startswith(PURE_IMPORTS):
                     yield f"{source} uses {name}, but {PURE} must be pure"

@@ -35,6 +35,7 @@ def test_calls_that_go_down_pass(tmp_path):
         ({"shim/card/a": "b", "shim/room/b": None}, "which is not below it"),
         ({"shim/card/a": "b", "shim/card/b": "c", "shim/card/c": "a"}, "in a circle"),
         ({"shim/rules/a": "clock_gettime"}, "must be pure"),
+        ({"shim/report/a": "getpwuid_r"}, "without descriptors_plug"),
         *(
             ({"shim/report/a": call}, "descriptors are the business of")
             for call in ("open", "__open64_2", "fopen64", "opendir", "close")
