@@ -48,12 +48,19 @@ static void note_process(void)
     chosen.process = getpid();
 }
 
-/* Another library's constructor may get here first. */
+/* What was inherited or made by dup() is never close-on-exec, and most libraries' own files are. */
+static bool survives_exec(void)
+{
+    return fcntl(STDERR_FILENO, F_GETFD) == 0;
+}
+
+/* Another library's constructor may get here first, or may already have opened a file. */
 static void start(void)
 {
     if (chosen.process)
         return;
-    choose();
+    if (survives_exec())
+        choose();
     note_process();
 }
 
@@ -76,11 +83,12 @@ void standard_error_note(void)
 }
 
 /* Daemons point both at their log with dup(), which names no number. The two ends of a pipe are one
- * file too, but differ in their flags. */
+ * file too, but differ in their flags. So are any two eventfds or epolls, which have no type. */
 static bool is_standard_output_too(const struct stat *error)
 {
     struct stat output;
-    return fstat(STDOUT_FILENO, &output) == 0 && is_same_file(error, &output) &&
+    return (error->st_mode & S_IFMT) && survives_exec() && fstat(STDOUT_FILENO, &output) == 0 &&
+           is_same_file(error, &output) &&
            fcntl(STDOUT_FILENO, F_GETFL) == fcntl(STDERR_FILENO, F_GETFL);
 }
 

@@ -1,4 +1,5 @@
 #include "shim/base/log.h"
+#include "shim/base/standard_error.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -7,6 +8,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -151,6 +153,27 @@ TEST(so_is_a_pipe_whose_ends_became_stdout_and_stderr)
     ck_assert_int_eq(ends[1], STDERR_FILENO);
     log_write("lost");
     ck_assert_int_eq(read(ends[0], &byte, 1), -1);
+}
+
+TEST(so_is_a_file_that_a_library_has_opened_twice)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(tmpfile()));
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    ck_assert_int_eq(open(path, O_RDWR | O_CLOEXEC), STDOUT_FILENO);
+    ck_assert_int_eq(open(path, O_RDWR | O_CLOEXEC), STDERR_FILENO);
+    log_write("lost");
+    ck_assert_int_eq(lseek(STDERR_FILENO, 0, SEEK_END), 0);
+}
+
+TEST(two_eventfds_do_not_pass_for_one_log)
+{
+    close(STDOUT_FILENO);
+    close(STDERR_FILENO);
+    ck_assert_int_eq(eventfd(0, 0), STDOUT_FILENO);
+    ck_assert_int_eq(eventfd(0, 0), STDERR_FILENO);
+    ck_assert(!standard_error_is_open());
 }
 
 static void *log_while_cancelled(void *result)
