@@ -76,7 +76,12 @@ enum share_answer card_charge(struct card *card, size_t bytes, bool may_wait)
 {
     if (!card->limit)
         return SHARE_GRANTED;
-    return share_charge(card_share(card), card_charge_with(card, bytes), may_wait);
+    enum share_answer answer =
+        share_charge(card_share(card), card_charge_with(card, bytes), may_wait);
+    /* Memory that could not be recorded would be charged to nobody. */
+    if (answer == SHARE_GRANTED && !holdings_prepare(&card->holdings))
+        return may_wait ? SHARE_CONTESTED : SHARE_REFUSED;
+    return answer;
 }
 
 /* Hits of the pool are not measured, and the job may have had its peak among them. */

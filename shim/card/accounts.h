@@ -68,5 +68,6 @@ struct share *card_share(struct card *card);
 /* What this process tells the others that it uses of the limit, were it to take `bytes` more. */
 size_t card_charge_with(const struct card *card, size_t bytes);
 
-/* Claims `bytes` more under the job's limit: see share_charge(). */
+/* Claims `bytes` more under the job's limit: see share_charge(). Once that is granted, the memory
+ * can be recorded as a holding. */
 enum share_answer card_charge(struct card *card, size_t bytes, bool may_wait);

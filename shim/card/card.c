@@ -1,6 +1,7 @@
 #include "shim/card/card.h"
 
 #include "shim/base/clock.h"
+#include "shim/card/shortage.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -60,8 +61,10 @@ struct size card_limit_setting(CUdevice device, size_t total)
 static struct card *make(CUdevice device)
 {
     struct card *card = calloc(1, sizeof *card);
-    if (!card)
+    if (!card) {
+        shortage_note();
         return NULL;
+    }
     card->device = device;
     if (!describe(card)) {
         free(card);

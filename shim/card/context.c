@@ -5,6 +5,7 @@
 #include "shim/card/history.h"
 #include "shim/card/ordered.h"
 #include "shim/card/reserve.h"
+#include "shim/card/shortage.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -54,6 +55,7 @@ static struct context *unused_context(struct card *card)
     if (!context || !pool) {
         free(context);
         pool_destroy(pool);
+        shortage_note();
         return NULL;
     }
     *context = (struct context){.card = card, .pool = pool, .counts = pool_counts(pool)};

@@ -32,6 +32,8 @@ struct receipt {
 
 struct holdings {
     struct holding *table;
+    struct holding *unhashed; /* a list of those for which the table had no memory */
+    struct holding *spare;
     size_t bytes[LIBRARY_COUNT]; /* the job's are under LIBRARY_NONE */
     struct holders holders;      /* the same memory by who asked for it, if stacks are wanted */
 };
@@ -41,8 +43,11 @@ static inline struct holding_key holding_key(enum holding_kind kind, uint64_t va
     return (struct holding_key){value, kind};
 }
 
+/* Whether the next holding is sure to be recorded, however short the host is of memory by then. */
+bool holdings_prepare(struct holdings *holdings);
+
 /* Records a holding with one reference. Its bytes count in `*account` for as long as it lasts, and
- * it ends with `owner` unless that is NULL. Without host memory it goes uncounted. */
+ * it ends with `owner` unless that is NULL. Unless prepared for, it may go uncounted. */
 void holdings_add(struct holdings *holdings, struct holding_key key, size_t bytes, size_t *account,
                   const void *owner);
 

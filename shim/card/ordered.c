@@ -1,6 +1,7 @@
 #include "shim/card/ordered.h"
 
 #include "shim/card/gate.h"
+#include "shim/card/shortage.h"
 
 #include <stdlib.h>
 
@@ -21,6 +22,8 @@ static struct ordered_pool *use(struct card *card, CUmemoryPool handle)
     }
     if (pool)
         pool->state = ORDERED_IN_USE;
+    else
+        shortage_note();
     return pool;
 }
 

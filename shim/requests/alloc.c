@@ -8,6 +8,7 @@
 #include "shim/card/drain.h"
 #include "shim/card/history.h"
 #include "shim/card/reserve.h"
+#include "shim/card/shortage.h"
 #include "shim/requests/caller.h"
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
@@ -173,16 +174,26 @@ void alloc_note_requester(struct allocation *allocation)
             (struct requester){stack_capture(), origin->library, origin->caller};
 }
 
+static struct card *card_for(const struct allocation *allocation, struct context **current)
+{
+    if (allocation->device != DEVICE_CURRENT)
+        return card_of(allocation->device);
+    if (!*current)
+        *current = context_current();
+    return *current ? (*current)->card : NULL;
+}
+
 CUresult alloc_from_driver(struct allocation *allocation, struct context *current)
 {
     enum library library = allocation->origin.library;
     if (library == LIBRARY_NCCL || library == LIBRARY_NVSHMEM)
         gate_close(CLOSED_PEERS);
-    struct card *card = current ? current->card : NULL;
-    if (allocation->device != DEVICE_CURRENT)
-        card = card_of(allocation->device);
+    struct card *card;
+    struct shortage shortage = shortage_watch();
+    while (!(card = card_for(allocation, &current)) && shortage_wait(&shortage))
+        continue;
     if (!card)
-        return allocation->attempt(allocation);
+        return shortage.lasts ? CUDA_ERROR_OUT_OF_MEMORY : allocation->attempt(allocation);
 
     alloc_note_requester(allocation);
     struct miss miss = miss_of(allocation, card, current);

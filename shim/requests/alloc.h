@@ -1,6 +1,7 @@
 /* Taking device memory from the driver: every request that the pool cannot serve.
  *
- * Call these with no lock held. Where the shim cannot do its part, the driver simply answers. */
+ * Call these with no lock held. Where the shim cannot do its part, the driver simply answers;
+ * but see card/shortage.h. */
 #pragma once
 
 #include "shim/card/card.h"

@@ -18,9 +18,10 @@ static CUresult attempt_block(struct allocation *allocation)
 static void record_block(struct allocation *allocation, struct card *card, struct context *context)
 {
     const struct block_allocation *block = (struct block_allocation *)allocation;
-    /* If this fails the block is still good, and its free will go to the driver. */
-    if (context->alive)
-        pool_add_block(context->pool, *block->address, block->size, allocation->asked);
+    if (context->alive &&
+        !pool_add_block(context->pool, *block->address, block->size, allocation->asked))
+        holdings_add(&card->holdings, allocation->key, allocation->bytes,
+                     &card->holdings.bytes[LIBRARY_NONE], context);
     timeline_allocated(&card->history.timeline, allocation->asked);
 }
 
@@ -36,7 +37,7 @@ __attribute__((noinline)) static CUresult miss(struct context *context,
         size,
     };
     /* A block in the pool would pass to its next owner unseen. */
-    if (origin->library || stacks_wanted())
+    if (!context || origin->library || stacks_wanted())
         return alloc_from_driver(&block.allocation, context);
 
     card_lock(context->card);
@@ -57,10 +58,8 @@ CUresult block_alloc(CUresult (*real)(CUdeviceptr *, size_t), const struct origi
                      CUdeviceptr *address, size_t size)
 {
     struct context *context = context_current();
-    if (!context)
-        return real(address, size);
     uint64_t found = 0;
-    if (!origin->library) {
+    if (context && !origin->library) {
         card_lock(context->card);
         found = pool_alloc(context->pool, size);
         card_unlock(context->card);

@@ -1,5 +1,7 @@
 #include "shim/requests/mappings.h"
 
+#include "shim/card/shortage.h"
+
 #include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
@@ -22,27 +24,44 @@ static int compare(const void *one, const void *other)
     return (a->start >= b->end) - (a->end <= b->start);
 }
 
-/* Without host memory, the reference is dropped: the memory then counts only until its release. */
-static void insert(struct mapping *mapping)
+/* False without host memory. */
+static bool try_to_insert(struct mapping mapping)
 {
+    struct mapping *copy = malloc(sizeof *copy);
+    if (!copy)
+        return false;
+    *copy = mapping;
     pthread_mutex_lock(&lock);
-    struct mapping **node = tsearch(mapping, &tree, compare);
-    bool inserted = node && *node == mapping;
+    struct mapping **node = tsearch(copy, &tree, compare);
+    bool overlaps = node && *node != copy;
     pthread_mutex_unlock(&lock);
-    if (!inserted) {
-        tracking_drop(mapping->physical);
-        free(mapping);
-    }
+    if (!node || overlaps)
+        free(copy);
+    if (overlaps)
+        tracking_drop(mapping.physical);
+    return node;
+}
+
+/* Takes over the mapping's reference. If the mapping cannot be recorded, the memory counts only
+ * until its release; or, under a limit, for good. */
+static void insert(struct mapping mapping)
+{
+    struct shortage shortage = shortage_watch();
+    do {
+        if (try_to_insert(mapping))
+            return;
+        shortage_note();
+    } while (shortage_wait(&shortage));
+    if (!shortage.lasts)
+        tracking_drop(mapping.physical);
 }
 
 void mappings_add(struct tracked physical, CUdeviceptr address, size_t size)
 {
-    struct mapping *mapping = physical.card ? malloc(sizeof *mapping) : NULL;
-    if (!mapping)
+    if (!physical.card)
         return;
-    *mapping = (struct mapping){address, address + size, physical, NULL};
     tracking_retain(physical);
-    insert(mapping);
+    insert((struct mapping){address, address + size, physical, NULL});
 }
 
 struct mapping *mappings_take(CUdeviceptr address, size_t size)
@@ -66,11 +85,10 @@ void mappings_finish(struct mapping *taken, bool unmapped)
 {
     for (struct mapping *next; taken; taken = next) {
         next = taken->next;
-        if (unmapped) {
+        if (unmapped)
             tracking_drop(taken->physical);
-            free(taken);
-        } else {
-            insert(taken);
-        }
+        else
+            insert(*taken);
+        free(taken);
     }
 }

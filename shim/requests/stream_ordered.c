@@ -4,6 +4,7 @@
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/ordered.h"
+#include "shim/card/shortage.h"
 #include "shim/requests/caller.h"
 #include "shim/requests/capture.h"
 #include "shim/requests/finish.h"
@@ -52,52 +53,77 @@ static struct card *card_of_request(const struct ordered_allocation *ordered,
     return context ? context->card : card;
 }
 
+/* Where a request's memory will come from. */
+struct supply {
+    struct context *current;
+    struct card *card;
+    struct treatment treatment;
+    struct ordered_pool *pool;
+};
+
+/* If the shim follows the request's pool, this leaves its card locked. */
+static bool lock_supply(const struct ordered_allocation *ordered, struct supply *supply)
+{
+    supply->current = context_current();
+    supply->card = card_of_request(ordered, supply->current);
+    if (!supply->card)
+        return false;
+    supply->treatment = treatment_of_request(ordered->allocation.origin.caller, supply->card);
+    card_lock(supply->card);
+    supply->pool = ordered_follow(supply->card, ordered->pool);
+    if (!supply->pool)
+        card_unlock(supply->card);
+    return supply->pool;
+}
+
 CUresult stream_ordered_alloc(struct ordered_allocation *ordered)
 {
     struct allocation *allocation = &ordered->allocation;
     /* In a capture this only adds a node to a graph. */
     if (!driver_ready() || !driver.pool_attribute || capture_includes(ordered->stream))
         return allocation->attempt(allocation);
-    struct context *current = context_current();
-    struct card *card = card_of_request(ordered, current);
-    if (!card)
-        return allocation->attempt(allocation);
-    struct treatment treatment = treatment_of_request(allocation->origin.caller, card);
     alloc_note_requester(allocation);
+    struct supply supply;
+    struct shortage shortage = shortage_watch();
+    while (!lock_supply(ordered, &supply))
+        if (!shortage_wait(&shortage))
+            return shortage.lasts ? CUDA_ERROR_OUT_OF_MEMORY : allocation->attempt(allocation);
 
-    card_lock(card);
-    struct ordered_pool *pool = ordered_follow(card, ordered->pool);
-    ordered->source = pool ? pool->handle : NULL;
-    size_t growth = pool ? growth_to_grant(card, pool, allocation->asked) : 0;
+    struct card *card = supply.card;
+    ordered->source = supply.pool->handle;
+    size_t growth = growth_to_grant(card, supply.pool, allocation->asked);
     CUresult status = growth ? CUDA_ERROR_OUT_OF_MEMORY : allocation->attempt(allocation);
     if (status == CUDA_SUCCESS)
         record_block(allocation, card, NULL);
-    bool has_grown = status == CUDA_SUCCESS && pool && ordered_measure(card);
+    bool has_grown = status == CUDA_SUCCESS && ordered_measure(card);
     card->epoch.has_allocated |= has_grown;
     if (has_grown && card->epoch.started && !allocation->origin.library)
-        card_meet(card, allocation->origin.caller, &treatment);
+        card_meet(card, allocation->origin.caller, &supply.treatment);
     card_unlock(card);
 
     if (has_grown) {
         card_rebalance(card, KEEP_AS_IS);
         request_finish(card);
     }
-    if (status != CUDA_ERROR_OUT_OF_MEMORY || !ordered->source)
+    if (status != CUDA_ERROR_OUT_OF_MEMORY)
         return status;
     allocation->device = card->device;
     allocation->bytes = growth ? growth : pool_round(allocation->asked);
     allocation->record = record_block;
-    return alloc_from_driver(allocation, current);
+    return alloc_from_driver(allocation, supply.current);
 }
 
 void stream_ordered_pool_made(CUmemoryPool pool, CUdevice device)
 {
-    struct card *card = card_of(device);
-    if (!card || !driver.pool_attribute)
-        return;
-    card_lock(card);
-    ordered_add(card, pool);
-    card_unlock(card);
+    struct shortage shortage = shortage_watch();
+    do {
+        struct card *card = card_of(device);
+        if (card && driver.pool_attribute) {
+            card_lock(card);
+            ordered_add(card, pool);
+            card_unlock(card);
+        }
+    } while (shortage_wait(&shortage));
 }
 
 struct pool_ending stream_ordered_pool_ending(CUmemoryPool handle)

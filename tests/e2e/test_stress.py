@@ -40,8 +40,11 @@ def test_threads_that_fight_over_a_full_card_lose_nothing(machine, setup, insist
     assert_crowd_survives(machine, setup, insists, calls=10_000)
 
 
-@pytest.mark.parametrize("onward", [0, 1], ids=["once", "onward"])
-@pytest.mark.parametrize("setup", WITH_FAULTS)
+# Under a limit, a shortage that lasts is noticed: see test_shortages.py.
+@pytest.mark.parametrize(
+    ("setup", "onward"),
+    [(setup, 0) for setup in WITH_FAULTS] + [("default", 1), ("arena", 1), ("report", 1)],
+)
 def test_a_job_does_not_notice_any_host_allocation_failing(machine, setup, onward):
     program = RandomProgram(machine, setup, pressure=1)
     assert program.assert_survives("fail-host", onward=onward) > 5

@@ -1,0 +1,1 @@
+$(BUILD)/unit/test_mappings: LDLIBS += -Wl,--wrap=tfind
