@@ -37,10 +37,12 @@ class Effort:
     turns: int
     starts: int
     repeats: int  # of a fixed trace
+    idle_processes: tuple
+    idle_seconds: int
 
 
-FULL = Effort((100, 1000, 10_000, 100_000), 8000, 20, 10, 2000, 10)
-QUICK = Effort((100, 1000), 160, 1, 1, 3, traces.WARM_STEPS + 1)
+FULL = Effort((100, 1000, 10_000, 100_000), 8000, 20, 10, 2000, 10, (4, 400), 40)
+QUICK = Effort((100, 1000), 160, 1, 1, 3, traces.WARM_STEPS + 1, (4,), 1)
 
 
 def table(title, head, rows):
@@ -185,6 +187,20 @@ def two_cards_row(effort):
     return ["A pair, while another thread works on another card", text, "no shared lock"]
 
 
+def crowded_row(effort):
+    calls = 100
+
+    def added(held):
+        command = ["crowded", held, calls]
+        bare, shim = (measure.instructions(command, cards=2, **way) for way in (BARE, DEFAULT))
+        return shim - bare
+
+    held = effort.operations // 2
+    growth = added(held) / added(1)
+    label = f"Every kind of allocation and free, while another card holds {held:,} of each"
+    return [label, judged(f"{growth:.2f} times the instructions", growth < 1.5), "under 1.5"]
+
+
 def overheads(effort, _):
     def rows():
         yield call_row(effort, "A kernel launch", "launch", 10)
@@ -193,6 +209,7 @@ def overheads(effort, _):
         yield start_row(effort)
         yield host_memory_row(effort)
         yield two_cards_row(effort)
+        yield crowded_row(effort)
 
     table("What the library adds", ["To", "Measured", "Target"], rows())
 
@@ -211,6 +228,22 @@ def stacks(effort, _):
     table("Microseconds per pair that reaches the driver", ["From", "Stacks off", "On"], rows)
 
 
+def idle(effort, _):
+    def row(count):
+        # With no state each has a simulated card to itself, as 400 contexts would not fit on one.
+        # The cards have one UUID, so to the library they are the same.
+        def cores(kind, way):
+            command = ["idle", kind, count, effort.idle_seconds]
+            return measure.figures(command, env={"CUSIM_STATE": None}, **way)["us_a_second"] / 1e6
+
+        shim, bare = cores("sleep", DEFAULT), cores("wake", BARE)
+        each = (f"{1e6 * total / count:.0f} µs" for total in (shim, bare))
+        return [str(count), judged(f"{shim:.2%}", shim < 0.02), *each]
+
+    head = ["Processes", "Of a core, together", "Each, in a second", "A thread that only wakes"]
+    table("Idle processes", head, map(row, effort.idle_processes))
+
+
 def check_card_programs():
     """They are for a real card, where `make gpu-check` runs them; here they only have to work."""
     for allocator in ("malloc", "async", "cub"):
@@ -226,7 +259,9 @@ def hardware():
 
 
 def main():
-    parts = {part.__name__: part for part in (pairs, instructions, replays, overheads, stacks)}
+    parts = {
+        part.__name__: part for part in (pairs, instructions, replays, overheads, idle, stacks)
+    }
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="one table; may be repeated")
     parser.add_argument("--quick", action="store_true", help="too short for meaningful figures")

@@ -4,7 +4,7 @@ BENCH := $(BUILD)/bench
 bench_object = $(BUILD)/obj/tests/bench/$1.o
 BENCH_PAIRS := $(addprefix $(BENCH)/pairs-,malloc cub rmm)
 BENCH_CARD := $(addprefix $(BENCH)/card-,malloc async cub)
-BENCH_ALONE := $(addprefix $(BENCH)/,calls replay start)
+BENCH_ALONE := $(addprefix $(BENCH)/,calls crowded idle replay start)
 
 RMM := $(abspath $(CACHE))/rmm-26.2.0
 RMM_LIBRARIES := $(RMM)/librmm/lib64 $(RMM)/rapids_logger/lib64
