@@ -83,7 +83,7 @@ pytorch: $(LIBRARY) sim $(STACK_LIBRARIES) $(STACK)/lib/libcudnn_graph.so.9 $(ST
 frameworks: pytorch ## Add CuPy, JAX and TensorFlow to that (10 GB in CACHE in all)
 	@$(INSTALL_PACKAGES) tests/frameworks/others.txt 'CuPy, JAX and TensorFlow, 4 GB'
 
-test-frameworks: all frameworks $(BUILD)/jobs/steps $(STACK)/plain_allocator.so $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
+test-frameworks: all frameworks $(STAGED_COMMAND) $(BUILD)/jobs/steps $(STACK)/plain_allocator.so $(TEST_TOOLS) ## Run real PyTorch, CuPy, JAX, TensorFlow and others on the simulator (10 GB in CACHE)
 	$(PYTEST) -n 2 tests/frameworks
 
 costs: frameworks $(BUILD)/jobs/steps $(TEST_TOOLS) ## Measure what the shim costs each kind of job, on the simulator (10 GB in CACHE)
