@@ -8,4 +8,4 @@ $(SELENIUM)/ready: tests/browser/requirements.txt | $(TEST_TOOLS)
 
 .PHONY: test-browser
 test-browser: $(SELENIUM)/ready $(TEST_TOOLS) ## Open the report's pages in headless Chromium
-	PYTHONPATH='$(SELENIUM)' $(PYTEST) tests/browser
+	PYTHONPATH='$(SELENIUM):python:scripts' $(PYTEST) tests/browser

@@ -8,6 +8,7 @@ import pytest
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 
+import cuheadroom
 from harness import ROOT
 from harness.reports import MAIN, holder, layer, python, report
 from harness.telling import COMMAND
@@ -124,6 +125,19 @@ def test_hostile_frames_are_shown_as_text(browser, show):
         show(*documents)
         assert HOSTILE in browser.find_element(By.TAG_NAME, "body").text
         assert not browser.find_elements(By.CSS_SELECTOR, "img, script")
+
+
+def test_in_a_notebook_the_page_is_shown_whole_and_its_styles_stay_inside(browser, tmp_path):
+    hostile = report(layer(5, 900, 0), holder(900, 9, python(HOSTILE, 1, HOSTILE)))
+    notebook = tmp_path / "notebook.html"
+    notebook.write_text(f"<h1>Notes</h1>{cuheadroom.Report(hostile)._repr_html_()}")
+    browser.get(notebook.as_uri())
+    assert browser.find_element(By.TAG_NAME, "h1").value_of_css_property("font-size") == "32px"
+    browser.switch_to.frame(0)
+    assert HOSTILE in browser.find_element(By.TAG_NAME, "body").text
+    heights = "const page = document.documentElement; return [page.scrollHeight, innerHeight]"
+    whole, shown = browser.execute_script(heights)
+    assert whole == shown > 1000 and browser.get_log("browser") == []
 
 
 @pytest.mark.parametrize("width", [380, 1200])
