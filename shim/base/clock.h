@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/base/guard.h"
+#include "shim/base/mutex.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -21,6 +22,7 @@ static inline uint64_t clock_ms(void)
  */
 static inline void clock_pause(size_t microseconds)
 {
+    mutex_assert_none_held();
     struct guard guard = guard_enter();
     nanosleep(&(struct timespec){.tv_nsec = (long)microseconds * 1000}, NULL);
     guard_leave(guard);
@@ -40,6 +42,7 @@ static inline void clock_condition_init(pthread_cond_t *condition)
 static inline bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *lock,
                               uint64_t deadline_ms)
 {
+    mutex_assert_none_held();
     struct timespec deadline = {(time_t)(deadline_ms / 1000), (long)(deadline_ms % 1000) * 1000000};
     return pthread_cond_timedwait(condition, lock, &deadline) != ETIMEDOUT;
 }

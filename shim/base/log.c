@@ -1,5 +1,6 @@
 #include "shim/base/log.h"
 
+#include "shim/base/mutex.h"
 #include "shim/base/standard_error.h"
 #include "shim/base/text.h"
 
@@ -56,6 +57,7 @@ static void write_without_signals(const char *bytes, size_t count)
 void log_write(const char *format, ...)
 {
     static const char cut[] = "...\n";
+    mutex_assert_none_held();
     int saved_errno = errno;
 
     char buffer[LOG_MESSAGE_MAX];
@@ -77,4 +79,27 @@ void log_write(const char *format, ...)
     write_without_signals(buffer, message.length + ending.length);
     pthread_setcancelstate(cancel_state, NULL);
     errno = saved_errno;
+}
+
+static struct log_note *_Atomic notes;
+
+void log_leave_note(struct log_note *note, const char *format, ...)
+{
+    if (atomic_exchange(&note->is_used, true))
+        return;
+    struct text text = text_over(note->text, sizeof note->text);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    note->next = notes;
+    while (!atomic_compare_exchange_weak(&notes, &note->next, note))
+        continue;
+}
+
+void log_flush(void)
+{
+    if (notes)
+        for (struct log_note *note = atomic_exchange(&notes, NULL); note; note = note->next)
+            log_write("%s", note->text);
 }

@@ -36,5 +36,23 @@ static inline bool log_enabled(enum log_level level)
             log_warn(__VA_ARGS__);                  \
     } while (0)
 
+/* The same for a thread that may hold a mutex, since a write waits for whoever reads a pipe. The
+ * message goes out at any thread's next log_flush(). */
+#define log_warn_once_later(...)                \
+    do {                                        \
+        static struct log_note note;            \
+        if (log_enabled(LOG_LEVEL_WARN))        \
+            log_leave_note(&note, __VA_ARGS__); \
+    } while (0)
+
+struct log_note {
+    struct log_note *next;
+    atomic_bool is_used;
+    char text[1024];
+};
+void log_leave_note(struct log_note *note, const char *format, ...)
+    __attribute__((cold, format(printf, 2, 3)));
+void log_flush(void);
+
 /* Writes a message whatever the level. */
 void log_write(const char *format, ...) __attribute__((cold, format(printf, 1, 2)));

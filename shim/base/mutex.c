@@ -3,6 +3,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/size.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -10,6 +11,15 @@
 
 /* Only a sleeper's first sleep can be missed, since every later unlock sees it. */
 enum { FIRST_SLEEP_MS = 1, LATER_SLEEP_MS = 500 };
+
+#ifdef DEBUG
+_Thread_local int mutexes_held __attribute__((tls_model("initial-exec")));
+
+void mutex_assert_none_held(void)
+{
+    assert(mutexes_held == 0);
+}
+#endif
 
 static void futex(atomic_uint *word, int operation, unsigned value, const struct timespec *timeout)
 {
@@ -20,6 +30,7 @@ static void futex(atomic_uint *word, int operation, unsigned value, const struct
 
 static void sleep_while(atomic_uint *word, unsigned value, uint64_t ms)
 {
+    mutex_assert_none_held();
     futex(word, FUTEX_WAIT, value,
           &(struct timespec){(time_t)ms / 1000, (long)ms % 1000 * 1000000});
 }

@@ -49,6 +49,7 @@ void card_assert_sound(const struct card *card)
 {
     const char *broken = card_check(card);
     if (broken) {
+        mutex_abandon_all();
         log_write("GPU %d: this should hold, and does not: %s", card->device, broken);
         abort();
     }

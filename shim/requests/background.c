@@ -1,6 +1,7 @@
 #include "shim/requests/background.h"
 
 #include "shim/base/clock.h"
+#include "shim/base/log.h"
 #include "shim/card/accounts.h"
 #include "shim/card/balance.h"
 #include "shim/card/drain.h"
@@ -76,6 +77,7 @@ static bool work(bool full_round)
         catch_up(card);
         aging |= is_aging(card);
     }
+    log_flush();
     if (full_round && !is_exiting())
         reporting_write_if_changed();
     return aging;

@@ -15,6 +15,7 @@ static void at_exit(int status, void *unused)
     (void)unused;
     /* Without draining: the job's kernels may never end, and the process is about to. */
     gate_reasons |= CLOSED_EXIT;
+    mutex_abandon_all();
     struct guard guard = guard_enter();
     if (process.state == PROCESS_ACTIVE)
         workers_stop();

@@ -28,6 +28,7 @@ void request_finish(struct card *card)
         card->history.publication = PUBLISHING;
     card_unlock(card);
 
+    log_flush();
     exit_watch();
     if (wake)
         background_wake();

@@ -114,7 +114,7 @@ static void before_finalising(PyObject *capsule)
         return;
     void *thread_state = python.PyEval_SaveThread();
     for (uint64_t deadline = clock_ms() + FINISH_MS; calls && clock_ms() < deadline;)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        clock_pause(1000);
     python.PyEval_RestoreThread(thread_state);
 }
 

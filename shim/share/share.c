@@ -41,21 +41,23 @@ static void complain(const struct share *share, int error)
         return;
     struct text state = TEXT_ON_STACK(512);
     text_add_printable(&state, share->ledger.state);
-    log_warn_once("cannot use " STATE_FORMAT
-                  "CUHEADROOM_LIMIT holds for each process, not for the whole job. %s",
-                  state.data, geteuid(), ledger_strerror(error),
-                  error == EFBIG ? "Raise `ulimit -f`."
-                                 : "Set CUHEADROOM_STATE to a writable directory on this node.");
+    log_warn_once_later("cannot use " STATE_FORMAT
+                        "CUHEADROOM_LIMIT holds for each process, not for the whole job. %s",
+                        state.data, geteuid(), ledger_strerror(error),
+                        error == EFBIG
+                            ? "Raise `ulimit -f`."
+                            : "Set CUHEADROOM_STATE to a writable directory on this node.");
 }
 
 static void complain_of_shortage(const struct share *share, int error)
 {
     struct text state = TEXT_ON_STACK(512);
     text_add_printable(&state, share->ledger.state);
-    log_warn_once("cannot read " STATE_FORMAT
-                  "Until it can, requests are refused, since they might pass CUHEADROOM_LIMIT.%s",
-                  state.data, geteuid(), strerror(error),
-                  error == EMFILE ? " Close some files, or raise `ulimit -n`." : "");
+    log_warn_once_later(
+        "cannot read " STATE_FORMAT
+        "Until it can, requests are refused, since they might pass CUHEADROOM_LIMIT.%s",
+        state.data, geteuid(), strerror(error),
+        error == EMFILE ? " Close some files, or raise `ulimit -n`." : "");
 }
 
 static void note_unwritable(struct use *use, int error)

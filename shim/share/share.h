@@ -4,8 +4,8 @@
  * A process joins each card that it uses and publishes a few figures. They count for exactly as
  * long as it lives, however it ends. No call fails, allocates, changes errno or is a cancellation
  * point, and none waits for another process. Where the state can never be used, each call answers
- * as if this process were alone; a process with a limit is told so once. While it is only out of
- * reach, the others count as they were last seen, and no charge rises.
+ * as if this process were alone; a process with a limit is told so once, at log_flush(). While it
+ * is only out of reach, the others count as they were last seen, and no charge rises.
  *
  * Calls that read or change the state cost a few system calls, so they are for slow paths. The
  * caller serialises the calls on one share.

@@ -1,11 +1,9 @@
 """The pool through the preloaded library: its default mode, and what both modes have in common."""
 
-import collections
-
 import pytest
 from job_runs import AS_PYTORCH, assert_premises_met, kept, transcript
 
-from harness import LIBRARY, MIB, wait_until
+from harness import MIB, wait_until
 
 # With no reserve, every driver allocation and every byte held is the pool's.
 NO_RESERVE = {"RESERVE": 0}
@@ -84,16 +82,3 @@ def test_reused_blocks_keep_their_contents(machine, mode):
     job = ["pool-scenario", "contents"]
     requests = machine().run(job, shim=False).calls("cuMemAlloc")
     assert machine().assert_unharmed(job, settings=mode).calls("cuMemAlloc") < requests / 2
-
-
-@both_modes
-def test_two_cards_share_no_lock_and_a_launch_takes_none(machine, mode):
-    result = machine(cards=[4096, 4096]).run(["pool-locks"], settings=mode)
-    assert result.ok, result
-    locks = collections.defaultdict(set)
-    for line in result.stdout.splitlines():
-        work, mutex, caller = line.split(maxsplit=2)
-        if caller == str(LIBRARY):
-            locks[work].add(mutex)
-    assert locks.keys() == {"0", "1"}, result
-    assert locks["0"].isdisjoint(locks["1"])

@@ -23,7 +23,6 @@ GUARDS = {
         ("fork_while_locking_the_bell", "pthread_atfork(lock, unlock, unlock)", "0"),
     ],
     "card/accounts.c": [
-        ("fork_while_joining_the_ledger", "fork_defer();", ""),
         ("request_during_a_free", "card->accounts.releasing", "0"),
         ("refill_during_a_rescue", "!card->rooms.rescues && ", ""),
         ("refill_during_an_eviction", "!card->gate.frees && ", ""),
@@ -103,6 +102,14 @@ GUARDS = {
             "NULL; CUresult status = real(address, size); taken = mappings_take(address, size);",
         ),
     ],
+    "hooks/wrappers.c": [
+        (
+            "launch_takes_no_lock",
+            "this_thread.inside += (is_drivers);",
+            "this_thread.inside += (is_drivers); void request_finish_on(uint64_t);"
+            "if (IS(kind, on_launch)) request_finish_on(1);",
+        ),
+    ],
     "requests/alloc.c": [
         ("request_during_an_eviction", AWAIT_FREES, "card_lock(card)"),
         (
@@ -123,7 +130,12 @@ GUARDS = {
     "requests/exit.c": [
         ("exit_while_answering_a_neighbour", "workers_stop()", "(void)0"),
     ],
+    "requests/finish.c": [
+        ("query_while_nobody_reads_a_warning", "log_flush();", locked("log_flush()")),
+    ],
     "requests/free.c": [
+        ("two_cards_share_no_lock", "likely = context_guess.context", "likely = NULL"),
+        ("two_arenas_share_no_lock", "likely = context_guess.context", "likely = NULL"),
         ("free_comes_as_a_capture_begins", "gate_allows(card, GATE_TIDY)", "true"),
         ("free_from_another_context", " && id == free->id", ""),
         ("reused_address_is_freed", "context_pool_for(owner, address)", "owner->pool"),
@@ -178,10 +190,13 @@ GUARDS = {
     "share/bell.c": [
         (
             "holder_comes_as_a_neighbour_asks",
-            "asked = !lock_own_byte(bell, fd, HOLDERS(stance), &bell->holding);",
-            "asked = is_asked(bell, fd, stance), lock_own_byte(bell, fd, HOLDERS(stance),"
-            "&bell->holding);\n#define is_asked(...) false\n",
+            "    if (opening == OPENED) {\n        if (stance",
+            "if (opening == OPENED) { bool before = is_asked(bell, &file, stance);\n"
+            "#define is_asked(...) before\n if (stance",
         ),
+    ],
+    "share/ledger.c": [
+        ("fork_while_joining_the_ledger", "fork_defer();", ""),
     ],
 }
 ROWS = [(f"shim/{path}", *row) for path, rows in GUARDS.items() for row in rows]

@@ -1,4 +1,5 @@
 /* The shared state cannot hurt: whatever happens to the directory, the file or the process. */
+#include "shim/base/log.h"
 #include "shim/base/size.h"
 #include "shim/share/private.h"
 #include "tests/unit/state.h"
@@ -34,6 +35,7 @@ static void capture_messages(void)
 static int count_messages(void)
 {
     char text[4096] = {0};
+    log_flush();
     ck_assert_int_ge(pread(STDERR_FILENO, text, sizeof text - 1, 0), 0);
     int count = 0;
     for (const char *at = text; (at = strstr(at, "cuheadroom: ")); at++)

@@ -85,6 +85,17 @@ TEST(a_once_only_warning_is_not_repeated)
     ck_assert_str_eq(heard(), "");
 }
 
+TEST(a_warning_for_later_goes_out_once_at_the_flush)
+{
+    listen_to_stderr("");
+    for (int i = 0; i < 3; i++) {
+        log_warn_once_later("time %d, 100%%", i);
+        ck_assert_str_eq(heard(), "");
+        log_flush();
+        ck_assert_str_eq(heard(), i ? "" : "cuheadroom: time 0, 100%\n");
+    }
+}
+
 TEST(a_broken_pipe_leaves_no_signal_mask_or_errno_behind)
 {
     break_stderr();
