@@ -202,7 +202,8 @@ void config_apply(const struct config *config, struct settings *settings, char *
     struct config_reader reader = {.config = config, .listener = listener};
     while (config_next(&reader)) {
         take(&reader, settings, reader.section.kind == SECTION_ALL, environment);
-        settings->differ_by_card |= section_is_for_some(&reader.section);
+        if (section_is_for_some(&reader.section))
+            settings->by_card |= 1U << reader.id;
     }
 }
 

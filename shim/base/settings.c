@@ -56,6 +56,10 @@ static void load(void)
         settings_parse(&again, environ, &(struct settings_listener){tell_of_variable, &current});
         config_apply(&file, &again, environ, &(struct settings_listener){tell_of_file, &count});
     }
+    if (current.observe) {
+        current.wait_ms = current.idle_ms = 0;
+        current.need = (struct size){0};
+    }
 
     atomic_store_explicit(&settings_loaded, &current, memory_order_release);
     if (current.stacks && !current.report[0] && !current.disable)

@@ -44,6 +44,7 @@ enum setting_id {
     SETTING_REPORT,
     SETTING_STACKS,
     SETTING_LOG,
+    SETTING_OBSERVE,
     SETTING_DISABLE,
     SETTING_CONFIG,
     SETTING_COUNT
@@ -69,6 +70,7 @@ struct settings {
     enum pool_mode pool;
     enum log_level log;
     int stacks;                     /* 0 or 1 */
+    int observe;                    /* 0 or 1; with it, WAIT, NEED and IDLE are read as unset */
     int disable;                    /* 0 or 1 */
     char job[SETTINGS_JOB_MAX];     /* any bytes */
     char state[SETTINGS_PATH_MAX];  /* absolute */
@@ -76,7 +78,7 @@ struct settings {
     char config[SETTINGS_PATH_MAX]; /* may be relative */
     unsigned given;                 /* a bit for each setting_id that has a valid value */
     struct setting_origin origins[SETTING_COUNT];
-    bool differ_by_card; /* the file has sections that give values */
+    unsigned by_card; /* a bit for each setting_id that a section for some cards gives */
 };
 
 /* Whether the user has tuned the reserve. It is then kept from every caller alike, and does not
@@ -85,6 +87,13 @@ static inline bool settings_fix_reserve(const struct settings *settings)
 {
     return settings->given & (1U << SETTING_RESERVE | 1U << SETTING_TOTAL) ||
            (settings->lend != LEND_AUTO && settings->lend != LEND_ALL);
+}
+
+/* Whether a limit may hold on any card. */
+static inline bool settings_may_limit(const struct settings *settings)
+{
+    return !settings->observe &&
+           (settings->limit.kind != SIZE_UNSET || settings->by_card & 1U << SETTING_LIMIT);
 }
 
 /* ---- In the job ---- */

@@ -182,6 +182,14 @@ const struct setting settings_table[SETTING_COUNT] = {
                 "What goes to stderr. warn explains failures and bad settings; info adds each "
                 "card's reserve and shown total, and each rescue; trace adds detail for debugging.",
         },
+    [SETTING_OBSERVE] =
+        {
+            .name = "OBSERVE",
+            FIELD(SWITCH, observe),
+            .choices = {{"0", 0}, {"1", 1}},
+            .help = "A trial: the job gets what it would without the library, and no limit holds. "
+                    "Failures are still explained, with whether they would have been cured.",
+        },
     [SETTING_DISABLE] =
         {
             .name = "DISABLE",

@@ -184,7 +184,7 @@ void card_start(struct card *card)
 {
     if (card->epoch.started)
         return;
-    bool left_alone = card->spills && !card->limit && !card->wanted;
+    bool left_alone = card_is_observed(card) || (card->spills && !card->limit && !card->wanted);
     struct budget_terms terms = {
         .total = card->limit ? card->limit : card->total,
         .wanted = card->wanted,
@@ -237,6 +237,7 @@ struct figures card_figures(const struct card *card, bool measured)
         .libraries = usage.libraries,
         .pool_can_give = usage.idle || usage.slab_free || usage.deferred || card->gate.frees ||
                          (card->limit && has_ordered),
+        .observed = card_is_observed(card),
         .limited = card->limit,
         .yields = accounts_have_managed || has_ordered,
         .may_hold = card_may_hold(card),

@@ -41,13 +41,20 @@ static bool describe(struct card *card)
     size_t size = card->limit ? card->limit : card->total;
     size_t usual = card->spills && !card->limit ? 0 : budget_default_reserve(size);
     card->wanted = min(settings_reserve(&card->settings, size, usual), size / 2);
+    if (card_is_observed(card)) {
+        card->trial = (struct budget_terms){
+            .total = size, .wanted = card->wanted, .total_mode = card->settings.total};
+        card->limit = card->wanted = 0;
+    }
     return true;
 }
 
 struct size card_limit_setting(CUdevice device, size_t total)
 {
-    struct card *card =
-        settings()->differ_by_card && driver_ready() ? calloc(1, sizeof *card) : NULL;
+    if (!settings_may_limit(settings()))
+        return (struct size){0};
+    bool differs = settings()->by_card & 1U << SETTING_LIMIT;
+    struct card *card = differs && driver_ready() ? calloc(1, sizeof *card) : NULL;
     if (!card)
         return settings()->limit;
     card->device = device;

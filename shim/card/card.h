@@ -152,9 +152,10 @@ struct card {
     char name[sizeof((struct snapshot *)0)->name];
     CUuuid uuid;
     size_t total;
-    struct settings settings; /* the process's, and those of the file's sections for this card */
-    size_t limit;             /* 0 for none */
-    size_t wanted;            /* the reserve that was asked for, or the default */
+    struct settings settings;  /* the process's, and those of the file's sections for this card */
+    size_t limit;              /* 0 for none */
+    size_t wanted;             /* the reserve that was asked for, or the default */
+    struct budget_terms trial; /* what a card that is only observed would have; it has neither */
     bool spills; /* into host memory: the card has no size that a job could run out of */
 
     atomic_bool retrying_is_loaded; /* as it was when the budget started */
@@ -182,6 +183,13 @@ struct size card_limit_setting(CUdevice device, size_t total);
 
 /* The cards made so far are a list, which needs no lock. */
 struct card *cards_first(void);
+
+/* With CUHEADROOM_OBSERVE. The card is counted as ever, but has no reserve and no limit, each plan
+ * is to call the driver once, and no room is made. */
+static inline bool card_is_observed(const struct card *card)
+{
+    return card->settings.observe;
+}
 
 static inline uint64_t card_bit(const struct card *card)
 {

@@ -6,6 +6,19 @@
 
 #include <string.h>
 
+static struct trial trial_of(const struct card *card, const struct budget *budget)
+{
+    struct budget would_be;
+    budget_start(&would_be, card->trial, min(card->trial.total, card->total - budget->taken), 0);
+    struct trial trial = {.observed = true,
+                          .reserve = would_be.size,
+                          .shown_total =
+                              budget_shown_total(&would_be, &card->history.first_caller)};
+    for (enum caller caller = 0; caller < CALLER_COUNT; caller++)
+        trial.caches += card->epoch.has_cache[caller];
+    return trial;
+}
+
 void card_snapshot(const struct card *card, struct snapshot *snapshot)
 {
     const struct history *history = &card->history;
@@ -40,6 +53,10 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .has_queried = history->has_queried,
         .retries = budget->retries,
     };
+    if (card_is_observed(card)) {
+        snapshot->trial = trial_of(card, budget);
+        snapshot->wanted = card->trial.wanted;
+    }
     snapshot->caches = history->caches;
     cache_use_follow(&snapshot->caches, usage.live);
     memcpy(snapshot->name, card->name, sizeof snapshot->name);

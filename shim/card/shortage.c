@@ -20,7 +20,7 @@ struct shortage shortage_watch(void)
 
 bool shortage_wait(struct shortage *shortage)
 {
-    if (!noted || settings()->limit.kind == SIZE_UNSET)
+    if (!noted || !settings_may_limit(settings()))
         return false;
     noted = false;
     if (!shortage->deadline_ms)

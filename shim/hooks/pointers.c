@@ -114,7 +114,7 @@ CUresult on_export_ipc(CUresult (*real)(CUipcMemHandle *, CUdeviceptr), const st
         return real(handle, place.address);
     /* The handle would name the whole slab, and the importer would read the wrong bytes. */
     log_warn_once("%s is refused: memory from the arena cannot be shared with another process. "
-                  "Unset CUHEADROOM_ARENA for this job.",
+                  "Set CUHEADROOM_ARENA=0 for this job.",
                   call->name);
     return CUDA_ERROR_NOT_SUPPORTED;
 }

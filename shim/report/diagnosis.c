@@ -1,5 +1,7 @@
 #include "shim/report/diagnosis.h"
 
+#include "shim/report/trial.h"
+
 #include <cuda.h>
 
 /* The most that a context is known to cost. Without NVML, only what is beyond it is a neighbour's.
@@ -231,6 +233,22 @@ static void look_for_other_card(struct diagnosis *diagnosis, const struct facts 
         diagnosis->remedy = remedy_of("CUDA_VISIBLE_DEVICES", other->uuid.text);
 }
 
+/* ---- A trial ---- */
+
+static void judge_trial(struct diagnosis *diagnosis, const struct failure *failure)
+{
+    diagnosis->curable = diagnosis->memory && diagnosis->reason != REASON_LOADED_LATE &&
+                         trial_would_cure(failure, diagnosis->others);
+    if (!diagnosis->curable) {
+        diagnosis->remedy = remedy_after_trial(diagnosis->remedy);
+        return;
+    }
+    diagnosis->remedy = remedy_of("CUHEADROOM_OBSERVE", "0");
+    diagnosis->other_card = false;
+    if (diagnosis->reason == REASON_TOO_BIG && !failure->refused)
+        diagnosis->reason = REASON_FILLED_CARD;
+}
+
 struct diagnosis diagnosis_of(const struct facts *facts)
 {
     const struct failure *failure = &facts->failure;
@@ -247,5 +265,7 @@ struct diagnosis diagnosis_of(const struct facts *facts)
         judge_other(&diagnosis, facts);
     }
     look_for_other_card(&diagnosis, facts);
+    if (failure->card.trial.observed)
+        judge_trial(&diagnosis, failure);
     return diagnosis;
 }

@@ -62,6 +62,7 @@ struct diagnosis {
     bool memory;     /* the call lacked memory on the card */
     bool certain;    /* and it was seen to run out, not just to be scarce */
     bool withheld;   /* though the card had it */
+    bool curable;    /* it was only observed, and would probably have been cured */
     bool other_card; /* the remedy is to move to `neighbours.roomiest` */
     uint64_t total; /* of the card, or the limit if that was met; 0 when it could not be measured */
     uint64_t room;  /* what the call could have had of that, with no reserve */

@@ -203,6 +203,7 @@ static void write_failure(const struct explanation *explanation, void *context)
     json_string(json, "cause", cause_names[explanation->cause]);
     json_string(json, "reason", reason_names[explanation->reason]);
     write_remedy(json, &explanation->remedy);
+    json_bool(json, "curable", explanation->curable);
     json_unsigned(json, "count", explanation->count);
     json_bool(json, "provisional", explanation->provisional);
     json_string(json, "message", explanation->message);
@@ -217,6 +218,7 @@ static void write_process(struct json *json, const struct report *report,
     json_signed(json, "pid", author->pid);
     json_string(json, "host", author->host);
     json_string(json, "job", report->job && *report->job ? report->job : NULL);
+    json_bool(json, "observed", settings()->observe);
     if (report->exited)
         json_signed(json, "exit_status", report->exit_status);
     else

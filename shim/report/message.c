@@ -28,6 +28,7 @@ void message_of_failure(struct explanation *explanation, const struct facts *fac
         .cause = diagnosis.cause,
         .reason = diagnosis.reason,
         .memory = diagnosis.memory,
+        .curable = diagnosis.curable,
         .remedy = diagnosis.remedy,
         .count = 1,
     };

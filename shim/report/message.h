@@ -16,6 +16,7 @@ struct explanation {
     enum cause cause;
     enum reason reason;
     bool memory;
+    bool curable; /* see struct diagnosis */
     struct remedy remedy;
     uint64_t count;
     bool provisional; /* the job may yet recover, so it has not been printed */

@@ -215,7 +215,7 @@ static void add_figures(const struct draft *draft)
     else
         text_add(text, LINE "This process could not even make a context.");
     add_caches(text, &failure->card.caches);
-    if (!failure->refused && reason != REASON_NEIGHBOURS)
+    if (!failure->refused && reason != REASON_NEIGHBOURS && !failure->card.trial.observed)
         add_reserve(text, &failure->card);
     add_bounds(text, &failure->card);
     if (reason != REASON_NEIGHBOURS && reason != REASON_TOO_BIG_TO_SHARE)
@@ -305,5 +305,14 @@ void message_memory(const struct draft *draft)
 {
     add_why(draft);
     add_figures(draft);
+    if (draft->diagnosis->curable) {
+        add_settings_between(
+            draft, LINE "cuheadroom was only observing, and would probably have cured this: set ",
+            ".");
+        return;
+    }
+    if (draft->facts->failure.card.trial.observed)
+        text_add(draft->text,
+                 LINE "cuheadroom was only observing, but would probably not have cured this.");
     add_advice(draft);
 }

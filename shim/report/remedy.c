@@ -6,6 +6,8 @@
 
 #include "shim/base/text.h"
 
+#include <string.h>
+
 #define LIBRARY_NEED_MAX (800 * MiB)
 
 /* A suggested reserve is a multiple of this, so that it is easy to type. */
@@ -29,6 +31,13 @@ struct remedy remedy_of(const char *variable, const char *value)
 {
     struct remedy remedy = {0};
     assign(&remedy, variable, value);
+    return remedy;
+}
+
+struct remedy remedy_after_trial(struct remedy remedy)
+{
+    if (remedy.count && strstr(remedy.settings[0].variable, SETTINGS_PREFIX))
+        assign(&remedy, "CUHEADROOM_OBSERVE", "0");
     return remedy;
 }
 
@@ -63,8 +72,7 @@ static bool has_borrowed(const struct snapshot *card)
     return card->lent > card->size / SCRAPS_PARTS;
 }
 
-/* It was refused something that a card could hold, and went on. */
-static bool has_done_without(const struct snapshot *card)
+bool remedy_has_done_without(const struct snapshot *card)
 {
     const struct refusal *refusal = &card->refusals.latest;
     return refusal->bytes && refusal->bytes <= 2 * card->total;
@@ -73,7 +81,7 @@ static bool has_done_without(const struct snapshot *card)
 /* Whether the job would have taken less had it been offered less. */
 static bool adapts(const struct snapshot *card)
 {
-    if (has_done_without(card))
+    if (remedy_has_done_without(card))
         return true;
     if (!has_borrowed(card))
         return card->has_queried || card->retries;
@@ -118,7 +126,7 @@ struct remedy remedy_for_library(const struct failure *failure)
     const struct snapshot *card = &failure->card;
     if (card->lent_unasked && card->lent_by_default && failure->allocation_bytes <= card->size)
         return remedy_of("CUHEADROOM_LEND", "retry");
-    if (has_borrowed(card) && has_done_without(card))
+    if (has_borrowed(card) && remedy_has_done_without(card))
         return for_borrower(failure);
     return adapts(card) ? larger_reserve(failure, 1) : (struct remedy){0};
 }

@@ -9,12 +9,19 @@ struct remedy {
     struct assignment {
         const char *variable; /* lives for ever */
         char value[sizeof(struct uuid_text)];
-    } settings[2];
+    } settings[3];
     size_t count;
     uint64_t reserve; /* if CUHEADROOM_RESERVE is among them; else 0 */
 };
 
 struct remedy remedy_of(const char *variable, const char *value);
+
+/* The same for a process that only observes, where no setting of ours has an effect until it ends.
+ */
+struct remedy remedy_after_trial(struct remedy remedy);
+
+/* Whether the job was refused something that a card could hold, and went on. */
+bool remedy_has_done_without(const struct snapshot *card);
 
 /* The most that a handle or a first kernel is known to need on a card of that size. */
 uint64_t remedy_library_need(uint64_t total);

@@ -38,6 +38,13 @@ struct preallocation {
     const void *code; /* that asked for it */
 };
 
+/* What would be in force on a card that is only observed. */
+struct trial {
+    bool observed;
+    uint64_t reserve, shown_total;
+    unsigned caches; /* how many frameworks could be asked to empty theirs */
+};
+
 struct snapshot {
     uint64_t ms; /* clock_ms() when `free` was measured */
 
@@ -81,6 +88,8 @@ struct snapshot {
     struct trend trend;
     bool has_queried; /* it has asked how much memory there is */
     bool retries;     /* one of its allocators empties its cache and asks again */
+
+    struct trial trial;
 };
 
 /* Where the memory in use went. The parts and the driver's free add up to its total, exactly. */

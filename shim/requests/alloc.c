@@ -158,9 +158,9 @@ static void tell_outcome(const struct miss *miss, const struct plan *plan, CUres
                  size_format(plan->lent).text);
     if (status == CUDA_ERROR_OUT_OF_MEMORY && !miss->request.library && !miss->request.optional)
         failure_of_request(&allocation->origin, miss->card);
-    if (!miss->request.library || !miss->request.sources)
+    if (!miss->request.library)
         return;
-    if (status == CUDA_SUCCESS)
+    if (status == CUDA_SUCCESS && miss->request.sources)
         rescue_note(miss->card, &allocation->origin, allocation->asked);
     else if (status == CUDA_ERROR_OUT_OF_MEMORY)
         failure_starved(&allocation->origin, allocation->device, allocation->asked);
@@ -197,6 +197,7 @@ CUresult alloc_from_driver(struct allocation *allocation, struct context *curren
 
     alloc_note_requester(allocation);
     struct miss miss = miss_of(allocation, card, current);
+    miss.request.was_passed_on = allocation->has_failed;
     struct plan plan = {0};
     CUresult status;
     bool balanced = false;

@@ -14,6 +14,7 @@ struct allocation {
     size_t bytes;    /* what it will take from the card */
     CUdevice device; /* or DEVICE_CURRENT */
     bool optional;   /* it is the shim's own idea, so a refusal is not the job's */
+    bool has_failed; /* an attempt has been made already, with no plan */
 
     /* Makes the call, perhaps more than once. On success it corrects `bytes` if that was an
      * estimate, and sets `key` if the memory is to be counted as a holding. */

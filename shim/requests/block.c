@@ -37,7 +37,7 @@ __attribute__((noinline)) static CUresult miss(struct context *context,
         size,
     };
     /* A block in the pool would pass to its next owner unseen. */
-    if (!context || origin->library || stacks_wanted())
+    if (!context || origin->library || stacks_wanted() || card_is_observed(context->card))
         return alloc_from_driver(&block.allocation, context);
 
     card_lock(context->card);

@@ -35,8 +35,8 @@ static uint64_t make_all_room(struct room *room, const struct origin *origin, in
 {
     enum status_kind kind = status_of_library(origin->library, status).kind;
     bool certain = this_thread.starved || kind == STATUS_NO_MEMORY;
-    if (process.state != PROCESS_ACTIVE || gate_is_closed_for(CLOSED_CAPTURE) ||
-        (!certain && kind != STATUS_VAGUE))
+    if (process.state != PROCESS_ACTIVE || settings()->observe ||
+        gate_is_closed_for(CLOSED_CAPTURE) || (!certain && kind != STATUS_VAGUE))
         return 0;
     uint64_t full = room_open(room, is_full);
     uint64_t cards = certain ? room->open : full;

@@ -20,6 +20,8 @@ void query_memory(enum caller caller, size_t *free, size_t *total)
     if (measured) {
         card_start_for(card, &treatment);
         card->history.has_queried = true;
+    }
+    if (measured && !card_is_observed(card)) {
         if (free)
             *free = arena_shown_free(context, &treatment);
         if (total)

@@ -109,6 +109,7 @@ CUresult stream_ordered_alloc(struct ordered_allocation *ordered)
         return status;
     allocation->device = card->device;
     allocation->bytes = growth ? growth : pool_round(allocation->asked);
+    allocation->has_failed = !growth;
     allocation->record = record_block;
     return alloc_from_driver(allocation, supply.current);
 }

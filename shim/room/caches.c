@@ -45,7 +45,7 @@ bool source_caches(struct card *card, struct room *room, const struct need *need
  * for the GIL, to have CuPy's cache emptied. */
 static bool may_measure(void)
 {
-    return may_ask() && !emptyings;
+    return may_ask() && !emptyings && !settings()->observe;
 }
 
 void caches_measure(struct card *card)

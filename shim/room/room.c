@@ -76,6 +76,8 @@ uint64_t room_open(struct room *room, bool (*is_full)(const struct card *))
 
 bool room_make(struct room *room, struct need need, uint64_t cards)
 {
+    if (settings()->observe)
+        return false;
     room_open(room, NULL);
     bool made = false;
     for (enum source source = 1; source & SOURCES_ALL; source <<= 1) {

@@ -181,6 +181,9 @@ static struct plan plan_for_job(const struct figures *figures, const struct requ
 
 struct plan plan_request(const struct figures *figures, const struct request *request)
 {
+    if (figures->observed)
+        return just(request->failures || request->was_passed_on ? ACTION_REFUSE : ACTION_CALL,
+                    request);
     return request->library ? plan_for_library(figures, request) : plan_for_job(figures, request);
 }
 
@@ -206,6 +209,8 @@ bool plan_card_is_full(size_t available, size_t total)
 
 size_t plan_pool_growth(const struct figures *figures, size_t shortfall)
 {
+    if (figures->observed)
+        return 0;
     /* The driver's pool knows nothing of a limit, or of what was let go for another's handle. */
     if (figures->limited || figures->others_waiting) {
         size_t steps =

@@ -44,6 +44,7 @@ struct figures {
     size_t arena_unused;  /* of the arena's slabs */
     size_t libraries;     /* what they have taken so far */
     bool pool_can_give;   /* SOURCE_POOL has something to give, or is giving it just now */
+    bool observed;        /* the shim is to change nothing */
     bool limited;         /* the job has a limit */
     bool yields;          /* the process has memory that the driver would take back to make room */
     bool may_hold;        /* the reserve may grow now */
@@ -64,6 +65,7 @@ struct request {
     unsigned sources;
     unsigned failures; /* of the driver's */
     bool has_held;
+    bool was_passed_on; /* the driver failed it before there was any plan */
 };
 
 enum action {

@@ -23,6 +23,12 @@ soak: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Compare a million random calls with 
 faults: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Fail the Nth driver call, for every N
 	$(PYTEST) -n 2 tests/stress/test_every_fault.py
 
+.PHONY: verdicts
+VERDICT_TESTS ?= $(wildcard $(patsubst %,tests/e2e/test_%.py,advice asking_* callers cures* \
+                     explanations in_time limit mixes neighbours own_pools))
+verdicts: fixtures $(TEST_TOOLS) ## Hold a trial's verdicts to what becomes of the tests' jobs
+	PYTHONPATH=tests/fixtures $(PYTEST) -p harness.verdicts --tb=no $(VERDICT_TESTS)
+
 # Another kind of mutant is a target of its own, and one more prerequisite here.
 .PHONY: mutations-rules
 mutations: mutations-rules ## Break the code in small ways, and expect its tests to fail

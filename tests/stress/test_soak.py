@@ -5,6 +5,7 @@ import os
 import pytest
 
 from harness.stress import CROWDS, DAEMONS, SETUPS, RandomProgram, assert_crowd_survives
+from harness.trial import assert_random_jobs_only_observed
 
 CALLS = 1_000_000
 SEED = os.environ.get("SOAK_SEED", "100")
@@ -29,3 +30,7 @@ def test_a_daemon_writes_the_same_files_and_ends_the_same(machine, setup):
 @pytest.mark.parametrize("setup", CROWDS)
 def test_a_long_fight_over_a_full_card_loses_nothing(machine, setup, insists):
     assert_crowd_survives(machine, setup, insists, CALLS // 2, SEED)
+
+
+def test_jobs_that_fill_the_card_cannot_tell_that_they_are_observed(machine):
+    assert_random_jobs_only_observed(machine, SEED, count=500)

@@ -661,3 +661,23 @@ TEST(a_request_ends_tries_sources_in_order_and_gets_what_its_caller_may_take)
     }
     ck_assert(met_after[0] && met_after[SOURCE_CACHES] && met_after[SOURCES_OTHERS]);
 }
+
+/* ---- A trial ---- */
+
+TEST_LOOP(on_an_observed_card_the_driver_is_called_once_and_has_the_last_word, 2)
+{
+    card_with(1024, 0);
+    card.observed = card.pool_can_give = card.others_waiting = true;
+    if (_i)
+        library_asks(LIBRARY_CUFFT, 2048);
+    else
+        job_asks(unknown, 2048);
+    assert_action(ACTION_CALL);
+    ck_assert_uint_eq(plan_pool_growth(&card, MiB), 0);
+
+    request.was_passed_on = true;
+    assert_action(ACTION_REFUSE);
+    request.was_passed_on = false;
+    plan_note_failure(&request);
+    assert_action(ACTION_REFUSE);
+}

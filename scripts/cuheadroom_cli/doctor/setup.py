@@ -82,6 +82,9 @@ def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
         yield Finding(
             Status.FAIL, "settings", f"CUHEADROOM_DISABLE turns the library off. {advice}"
         )
+    if settings["OBSERVE"].value:
+        text = "With CUHEADROOM_OBSERVE the library explains failures, but cures nothing."
+        yield Finding(Status.WARN, "settings", text)
     if settings["RESERVE"].value == "0":
         yield Finding(Status.WARN, "settings", "With CUHEADROOM_RESERVE=0 no room is kept.")
     report = settings["REPORT"].value
