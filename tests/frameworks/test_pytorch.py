@@ -112,11 +112,13 @@ def test_a_data_loaders_workers_deliver_and_leave_no_trace(machine, start, setti
     assert [path.name for path in host.directory.glob("report*")] == [f"report-{result.pid}.json"]
 
 
-def test_a_job_that_really_runs_out_is_told_what_the_reserve_kept(machine):
-    result = machine().run(job("torch_commands"), stdin=f"take {16384 - 300 - 100}\n")
+def test_a_job_that_the_reserve_stops_before_its_first_handle_is_told_what_cures_it(machine):
+    card, command, stdin = machine(), job("torch_commands"), f"take {16384 - 300 - 100}\n"
+    result = card.run(command, stdin=stdin)
     assert "torch.OutOfMemoryError" in result.stderr, result
     assert len(result.messages) == 1, result
-    assert "CUHEADROOM_RESERVE=" in result.stderr, result
+    assert "set CUHEADROOM_LEND=all" in result.stderr, result
+    card.assert_unharmed(command, stdin=stdin, settings={"LEND": "all"})
 
 
 @pytest.mark.parametrize("allocator", ["default", "expandable", "async"])
