@@ -148,6 +148,8 @@ void card_note_refusal(struct card *card, const char *call, const struct ask *as
 {
     const struct budget *budget = &card->epoch.budget;
     size_t offer = budget_offer(budget);
+    if (ask->caller.allowance == ALLOW_ALL_BUT_HALF)
+        offer = max(offer, budget_all_but_half(budget));
     size_t room = card->accounts.free + card->reserve.held + card_usage(card).slab_free;
     bool bounded = card->limit || card_usage(card).slab_free;
     /* The loan does not remember a request that is larger than the card. */

@@ -117,6 +117,7 @@ def test_a_job_that_the_reserve_stops_before_its_first_handle_is_told_what_cures
     result = card.run(command, stdin=stdin)
     assert "torch.OutOfMemoryError" in result.stderr, result
     assert len(result.messages) == 1, result
+    assert "the reserve kept 512 MiB of that" in result.stderr, result
     assert "set CUHEADROOM_LEND=all" in result.stderr, result
     card.assert_unharmed(command, stdin=stdin, settings={"LEND": "all"})
 
