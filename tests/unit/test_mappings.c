@@ -4,10 +4,11 @@
 #include "tests/unit/unit.h"
 
 #include <search.h>
+#include <stdlib.h>
 
 enum { CARDS = 8, EACH = 4000 };
 
-static struct card cards[CARDS];
+static struct card *cards;
 static int references[CARDS];
 static unsigned comparisons;
 typedef int comparison(const void *, const void *);
@@ -44,6 +45,8 @@ static CUdeviceptr address(int card, int page)
 
 static void map(int card)
 {
+    if (!cards)
+        cards = calloc(CARDS, sizeof *cards);
     for (int page = 0; page < EACH; page++)
         mappings_add((struct tracked){.card = &cards[card]}, address(card, page), 2 * MiB);
 }
