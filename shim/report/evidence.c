@@ -38,8 +38,8 @@ static size_t major_length(const char *suffix)
 }
 
 /*
- * Whether two of cuDNN's files claim the same major version, so that one would load the other, and
- * yet are not the same release in the same directory. Both paths have their links resolved.
+ * Whether two of a library's files claim the same major version, so that one would load the other,
+ * and yet are not the same release in the same directory. Both paths have their links resolved.
  */
 static bool from_two_installations(const char *a, const char *b)
 {
@@ -53,6 +53,7 @@ static bool from_two_installations(const char *a, const char *b)
 }
 
 struct part_search {
+    const char *prefix; /* of the name of each part's file */
     char library[PATH_MAX];
     char part[PATH_MAX];
 };
@@ -61,18 +62,23 @@ static int is_foreign_part(struct dl_phdr_info *object, size_t size, void *data)
 {
     (void)size;
     struct part_search *search = data;
-    return object->dlpi_name && loader_file_starts(object->dlpi_name, "libcudnn_") &&
+    return object->dlpi_name && loader_file_starts(object->dlpi_name, search->prefix) &&
            realpath(object->dlpi_name, search->part) &&
            from_two_installations(search->library, search->part);
+}
+
+static void examine_parts(struct evidence *evidence, const char *prefix)
+{
+    struct part_search search = {.prefix = prefix};
+    if (realpath(evidence->path, search.library) && dl_iterate_phdr(is_foreign_part, &search))
+        copy_path(evidence->foreign_part, search.part);
 }
 
 static void examine_cudnn(struct evidence *evidence, const void *code)
 {
     evidence->cudnn_version = call_version(code, "cudnnGetVersion");
     evidence->cudnn_cuda_version = call_version(code, "cudnnGetCudartVersion");
-    struct part_search search;
-    if (realpath(evidence->path, search.library) && dl_iterate_phdr(is_foreign_part, &search))
-        copy_path(evidence->foreign_part, search.part);
+    examine_parts(evidence, "libcudnn_");
 }
 
 /* The cache's format is private, so only damage that shows from outside is found. */
@@ -99,7 +105,8 @@ static void examine_cache(struct evidence *evidence)
     if (disabled && strcmp(disabled, "1") == 0)
         return;
     struct text cache = text_over(evidence->cache, sizeof evidence->cache);
-    if (path && *path)
+    evidence->cache_is_chosen = path && *path;
+    if (evidence->cache_is_chosen)
         text_add(&cache, path);
     else if (home && *home)
         text_format(&cache, "%s/.nv/ComputeCache", home);
@@ -165,5 +172,7 @@ void evidence_gather(struct evidence *evidence, const struct failure *failure)
         copy_path(evidence->path, loader_path(failure->code));
     if (*evidence->path && failure->library == LIBRARY_CUDNN)
         examine_cudnn(evidence, failure->code);
+    if (*evidence->path && failure->library == LIBRARY_CUBLAS)
+        examine_parts(evidence, "libcublasLt");
     examine_cache(evidence);
 }

@@ -22,10 +22,11 @@ struct evidence {
 
     size_t cudnn_version;                 /* cudnnGetVersion() */
     size_t cudnn_cuda_version;            /* cudnnGetCudartVersion() */
-    char foreign_part[EVIDENCE_PATH_MAX]; /* a loaded part of cuDNN from another installation */
+    char foreign_part[EVIDENCE_PATH_MAX]; /* a loaded part of it from another installation */
 
     char cache[EVIDENCE_PATH_MAX]; /* the driver's kernel cache, if there is one */
     const char *cache_fault;       /* completes "the cache ..." */
+    bool cache_is_chosen; /* by CUDA_CACHE_PATH, so the directory may hold the user's files too */
 
     const struct preallocator *preallocator; /* whose the card's preallocation is */
     bool failed_in_preallocator;             /* it made the call that failed, too */

@@ -129,9 +129,12 @@ static void add_kernel_cache(const struct draft *draft)
         text_add(text, "Nothing points to a cause, but a damaged kernel cache can do this unseen.");
     add_room(draft);
     add_versions(draft);
-    text_add(text, evidence->cache_fault ? LINE "Set CUDA_CACHE_PATH, or delete "
+    text_add(text, evidence->cache_fault ? LINE "To start a new cache, "
                                          : LINE "Check the libraries with `cuheadroom doctor`, and "
-                                                "delete the cache, which the driver rebuilds: ");
+                                                "start a new cache: ");
+    text_add(text, evidence->cache_is_chosen
+                       ? "set CUDA_CACHE_PATH to an empty directory in place of "
+                       : "delete ");
     text_add_printable(text, evidence->cache);
 }
 

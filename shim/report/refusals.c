@@ -5,11 +5,14 @@
 /* No job that needed a larger block makes do with one of this size. */
 #define CRUMB_MAX (64 * MiB)
 
+/* A job that is lent a crumb when it asks again goes on until the loan is used up. */
+enum { PROBE_GAP_MS = 5000 };
+
 void refusals_add(struct refusals *refusals, struct refusal refusal)
 {
     const struct refusal *before = &refusals->latest;
-    refusal.probe = refusal.bytes <= CRUMB_MAX && before->bytes &&
-                    (refusal.bytes < before->bytes || before->probe);
+    bool probes_on = before->probe && (before->bytes || refusal.ms < before->ms + PROBE_GAP_MS);
+    refusal.probe = refusal.bytes <= CRUMB_MAX && (refusal.bytes < before->bytes || probes_on);
     bool is_owed = refusal.withheld && refusal.last_try;
     if (is_owed && refusals->withheld.bytes)
         refusal.since_ms = refusals->withheld.since_ms;

@@ -338,6 +338,26 @@ def test_taking_the_second_installation_out_of_the_path_ends_the_blame_on_it(mac
     assert "another installation" not in told(card, job, "mismatch")
 
 
+def test_a_cublaslt_from_another_installation_is_named(machine):
+    card = machine(broken="cublasCreate_v2=1")
+    stray = shutil.copy(SIM / "libcublasLt.so.13", card.directory)
+    job = cudnn_job("""
+ctypes.CDLL("libcublasLt.so.13")
+allocate(1)
+sys.exit(ctypes.CDLL("libcublas.so.13").cublasCreate_v2(byref(c_void_p())))
+""")
+    message = told(card, job, "mismatch", env={"LD_LIBRARY_PATH": f"{card.directory}:{SIM}"})
+    assert stray in message and str(SIM / "libcublas.so.13") in message
+    told(card, job, "unexplained")
+
+
+def test_a_cache_in_a_directory_of_the_users_choice_is_not_to_be_deleted(machine):
+    card = machine(broken="cudnnCreate")
+    job = cudnn_job("allocate(1); sys.exit(create() != 0)")
+    message = told(card, job, "kernel_cache", env={"CUDA_CACHE_PATH": card.directory})
+    assert "to an empty directory" in advice(message) and "delete" not in message
+
+
 def test_the_kernel_cache_is_suspected_only_until_it_has_been_deleted(machine):
     card = machine(broken="cudnnCreate")
     (card.directory / ".nv" / "ComputeCache").mkdir(parents=True)

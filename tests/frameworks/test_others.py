@@ -4,6 +4,7 @@ import pytest
 from clients import COSTS, CUBLAS_ERROR, CUDNN_ERROR, figures, job
 
 from harness import GIB
+from harness.telling import advised, explanation
 
 
 @pytest.mark.parametrize("allocator", ["cuMemAlloc", "cuMemAllocAsync", "cuMemCreate"])
@@ -36,6 +37,15 @@ def test_jax_takes_its_share_of_a_smaller_total_with_lend_retry(machine):
     assert result.ok, result
     shown = 16384 - 1024 - 300  # less the reserve, and the context that JAX had made
     assert figures(result, "preallocated") == [[shown * 3 // 4]]
+
+
+@pytest.mark.parametrize("first", ["JAX", "TensorFlow"])
+def test_a_framework_that_took_the_card_up_front_is_named_and_its_setting_cures(machine, first):
+    card, command = machine(cards=16384), job("second_framework", first)
+    message = explanation(card.run(command, timeout=600))
+    assert f"{first} took" in message
+    result = card.run(command, env=advised(message), timeout=600)
+    assert result.ok and not result.messages, result
 
 
 @pytest.mark.parametrize("shim", [False, True], ids=["dies-without", "runs-with"])

@@ -118,3 +118,15 @@ TEST(a_job_that_takes_whatever_there_is_is_told_only_if_it_fails)
     ck_assert_int_eq(exiting_after(60000, 0), OUTCOME_RECOVERED);
     ck_assert_int_eq(exiting_after(60000, 1), OUTCOME_FAILED);
 }
+
+TEST(a_loan_of_crumbs_does_not_end_the_taking_but_time_does)
+{
+    refuse(WITHHELD);
+    refuse_again(2 * MiB, 1);
+    grant(2 * MiB);
+    refuse_again(2 * MiB, 2);
+    ck_assert_int_eq(after(60000), OUTCOME_AT_EXIT);
+    grant(2 * MiB);
+    refuse_again(2 * MiB, 60000);
+    ck_assert_int_eq(after(64000), OUTCOME_FAILED);
+}
