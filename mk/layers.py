@@ -13,12 +13,14 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 
 BELOW_CARD = {"shim/rules", "shim/share", "shim/report", "shim/stacks", "pool", "shim/base"}
+BELOW_CARD |= {"shim/history"}
 # What each directory may use besides itself.
 MAY_USE: dict[str, set[str]] = {
     "shim/hooks": {"shim/requests", "shim/room", "shim/card", *BELOW_CARD},
     "shim/requests": {"shim/room", "shim/card", *BELOW_CARD},
     "shim/room": {"shim/card", *BELOW_CARD},
     "shim/card": BELOW_CARD,
+    "shim/history": {"shim/report", "shim/base"},
     "shim/report": {"shim/stacks", "shim/rules", "shim/base"},
     "shim/stacks": {"shim/base"},
     "shim/share": {"shim/base"},

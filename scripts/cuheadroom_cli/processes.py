@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import pwd
 from typing import Any, NamedTuple
 
@@ -46,7 +47,8 @@ FIGURES = (
 )
 
 
-def _user_name(uid: int) -> str:
+@functools.lru_cache(maxsize=None)
+def user_name(uid: int) -> str:
     try:
         return pwd.getpwuid(uid).pw_name
     except KeyError:
@@ -67,10 +69,9 @@ def read() -> list[Process]:
     answer = ctl.ask("ps")
     for problem in answer["problems"]:
         complain(
-            f"processes of {_user_name(problem['uid'])} may be missing: "
+            f"processes of {user_name(problem['uid'])} may be missing: "
             f"cannot use their state directory: {problem['message']}"
         )
-    names = {uid: _user_name(uid) for uid in {row["uid"] for row in answer["processes"]}}
     # A file that is renamed while its directory is being read can be seen twice.
     rows = {(row["uid"], row["card"], row["slot"]): row for row in answer["processes"]}
-    return sorted(_process(row, names[row["uid"]]) for row in rows.values())
+    return sorted(_process(row, user_name(row["uid"])) for row in rows.values())

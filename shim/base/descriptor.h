@@ -1,4 +1,4 @@
-/* Every file that the shim opens, it opens here; `make lint-layers` checks that.
+/* Every file that the shim opens in the job, it opens here; `make lint-layers` checks that.
  *
  * The table of descriptors is the job's. The job may leave 0, 1 and 2 closed and still write to
  * them, and any of its threads may close or replace one of ours at any time. So ours are never 0, 1

@@ -43,6 +43,7 @@ enum setting_id {
     SETTING_STATE,
     SETTING_REPORT,
     SETTING_STACKS,
+    SETTING_HISTORY,
     SETTING_LOG,
     SETTING_OBSERVE,
     SETTING_DISABLE,
@@ -69,14 +70,15 @@ struct settings {
     enum reclaim_mode reclaim;
     enum pool_mode pool;
     enum log_level log;
-    int stacks;                     /* 0 or 1 */
-    int observe;                    /* 0 or 1; with it, WAIT, NEED and IDLE are read as unset */
-    int disable;                    /* 0 or 1 */
-    char job[SETTINGS_JOB_MAX];     /* any bytes */
-    char state[SETTINGS_PATH_MAX];  /* absolute */
-    char report[SETTINGS_PATH_MAX]; /* may be relative; %p, %h and %j are left in it */
-    char config[SETTINGS_PATH_MAX]; /* may be relative */
-    unsigned given;                 /* a bit for each setting_id that has a valid value */
+    int stacks;                      /* 0 or 1 */
+    int observe;                     /* 0 or 1; with it, WAIT, NEED and IDLE are read as unset */
+    int disable;                     /* 0 or 1 */
+    char job[SETTINGS_JOB_MAX];      /* any bytes */
+    char state[SETTINGS_PATH_MAX];   /* absolute */
+    char report[SETTINGS_PATH_MAX];  /* may be relative; %p, %h and %j are left in it */
+    char config[SETTINGS_PATH_MAX];  /* may be relative */
+    char history[SETTINGS_PATH_MAX]; /* absolute */
+    unsigned given;                  /* a bit for each setting_id that has a valid value */
     struct setting_origin origins[SETTING_COUNT];
     unsigned by_card; /* a bit for each setting_id that a section for some cards gives */
 };

@@ -170,6 +170,16 @@ const struct setting settings_table[SETTING_COUNT] = {
             .help = "Adds to the report which code asked for each block. Every request then goes "
                     "to the driver, so POOL and ARENA have no effect. It needs REPORT.",
         },
+    [SETTING_HISTORY] =
+        {
+            .name = "HISTORY",
+            FIELD(PATH, history),
+            .check = check_absolute,
+            .values = "a directory's absolute path",
+            .fallback = "none",
+            .help = "An existing directory, in which each process that uses a card leaves a small "
+                    "record for `cuheadroom history`. Users and nodes can share it.",
+        },
     [SETTING_LOG] =
         {
             .name = "LOG",

@@ -2,6 +2,7 @@
 
 #include "shim/base/clock.h"
 #include "shim/card/accounts.h"
+#include "shim/history/history.h"
 #include "shim/report/report.h"
 
 #include <string.h>
@@ -70,9 +71,14 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
     }
 }
 
+bool card_keeps_timeline(void)
+{
+    return report_wanted() || history_wanted();
+}
+
 static void sample(struct card *card)
 {
-    if (report_wanted()) {
+    if (card_keeps_timeline()) {
         struct snapshot snapshot;
         card_snapshot(card, &snapshot);
         card->history.caches = snapshot.caches;
@@ -120,7 +126,7 @@ void card_event(struct card *card, enum event_kind kind, const char *call, size_
     };
     if (counters[kind] != COUNTER_COUNT)
         card->history.counters[counters[kind]]++;
-    if (report_wanted()) {
+    if (card_keeps_timeline()) {
         struct snapshot snapshot;
         card_snapshot(card, &snapshot);
         timeline_event(&card->history.timeline, &snapshot, kind, call, bytes);

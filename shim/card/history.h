@@ -22,3 +22,6 @@ void card_note_grant(struct card *card, const char *call, const void *code, cons
 void card_note_refusal(struct card *card, const char *call, const struct ask *ask, bool by_driver);
 
 void card_snapshot(const struct card *card, struct snapshot *snapshot);
+
+/* Whether a report or a history is wanted, which are made from it. This needs no lock. */
+bool card_keeps_timeline(void);

@@ -25,6 +25,7 @@ void message_of_failure(struct explanation *explanation, const struct facts *fac
         .call = failure->refused ? NULL : failure->call,
         .status = failure->refused ? 0 : failure->status,
         .ordinal = failure->card.ordinal,
+        .uuid = snapshot_uuid(&failure->card),
         .cause = diagnosis.cause,
         .reason = diagnosis.reason,
         .memory = diagnosis.memory,

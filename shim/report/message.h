@@ -13,6 +13,7 @@ struct explanation {
     const char *call; /* NULL for a refusal */
     int status;
     int ordinal;
+    struct uuid_text uuid; /* of that card */
     enum cause cause;
     enum reason reason;
     bool memory;

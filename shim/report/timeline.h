@@ -1,7 +1,7 @@
 /*
  * A card's history, in a fixed space however long the job runs. All zeroes is an empty timeline.
  * It has no lock and allocates nothing: it is embedded in the card, and the card's lock guards it.
- * It feeds the report alone, so it need not be kept unless report_wanted().
+ * It feeds only the report and the history, so it need not be kept unless one is wanted.
  */
 #pragma once
 

@@ -3,8 +3,8 @@
 #include "shim/base/log.h"
 #include "shim/card/accounts.h"
 #include "shim/card/balance.h"
+#include "shim/card/history.h"
 #include "shim/card/idle.h"
-#include "shim/report/report.h"
 #include "shim/requests/background.h"
 #include "shim/requests/exit.h"
 #include "shim/requests/listener.h"
@@ -15,7 +15,7 @@ void request_finish(struct card *card)
     card_lock(card);
     struct epoch *epoch = &card->epoch;
     bool needs_thread =
-        epoch->started && (card_has_reserve(card) || card->limit || report_wanted());
+        epoch->started && (card_has_reserve(card) || card->limit || card_keeps_timeline());
     bool announce = epoch->started && !epoch->announced;
     epoch->announced = epoch->started;
     size_t reserve = epoch->budget.size;

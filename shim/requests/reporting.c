@@ -4,6 +4,7 @@
 #include "shim/base/pages.h"
 #include "shim/card/gate.h"
 #include "shim/card/history.h"
+#include "shim/history/history.h"
 #include "shim/report/explain.h"
 #include "shim/report/report.h"
 #include "shim/requests/process.h"
@@ -64,7 +65,7 @@ static bool fill_copies(struct copies *copies, struct card *first)
             return false;
         struct report_card *copy = &copies->cards[copies->count];
         card_snapshot(card, &copy->snapshot);
-        if (report_wanted()) {
+        if (card_keeps_timeline()) {
             timeline_sample(&card->history.timeline, &copy->snapshot);
             copy->timeline = card->history.timeline;
             holders_list(&card->holdings.holders, &copy->holders);
@@ -76,7 +77,7 @@ static bool fill_copies(struct copies *copies, struct card *first)
     return true;
 }
 
-enum occasion { ON_CHANGE, ON_REVIEW, ON_GIVING_UP, ON_EXIT };
+enum occasion { ON_CHANGE, ON_ROUND, ON_REVIEW, ON_GIVING_UP, ON_EXIT };
 
 static bool tell(enum occasion occasion, int status)
 {
@@ -94,9 +95,14 @@ static bool tell(enum occasion occasion, int status)
     now.card_count = copies.count;
     if (exited)
         explain_exit(&now);
-    bool has_news = occasion == ON_CHANGE || exited || (filled && explain_review(&now));
-    if (filled && has_news && report_wanted())
-        report_write(&(struct report){copies.cards, copies.count, job_name(), exited, status});
+    bool reviews = occasion == ON_REVIEW || occasion == ON_GIVING_UP;
+    bool has_news = !reviews || (filled && explain_review(&now));
+    if (filled && has_news && card_keeps_timeline()) {
+        struct report report = {copies.cards, copies.count, job_name(), exited, status};
+        if (occasion != ON_ROUND)
+            report_write(&report);
+        history_update(&report);
+    }
     if (made)
         pages_give(copies.cards, copies.bytes);
     return filled || !made;
@@ -104,7 +110,7 @@ static bool tell(enum occasion occasion, int status)
 
 void reporting_write(void)
 {
-    if (report_wanted())
+    if (card_keeps_timeline())
         tell(ON_CHANGE, 0);
 }
 
@@ -132,11 +138,9 @@ char *reporting_text(void)
     return text;
 }
 
-void reporting_write_if_changed(void)
+static bool figures_have_changed(void)
 {
     static struct snapshot reported[CARDS_MAX];
-    if (!report_wanted())
-        return;
     bool changed = false;
     for (struct card *card = cards_first(); card; card = card->next) {
         struct snapshot now;
@@ -150,8 +154,15 @@ void reporting_write_if_changed(void)
                    memcmp(now.counters, then->counters, sizeof now.counters) != 0;
         reported[card->device] = now;
     }
-    if (changed)
-        reporting_write();
+    return changed;
+}
+
+void reporting_write_if_changed(void)
+{
+    if (report_wanted() && figures_have_changed())
+        tell(ON_CHANGE, 0);
+    else if (history_wanted())
+        tell(ON_ROUND, 0); /* the history has its own idea of a change */
 }
 
 bool reporting_exit(int status)

@@ -54,5 +54,12 @@ bench-programs: $(LIBRARY) $(BENCH_PAIRS) $(BENCH_CARD) $(BENCH_ALONE) $(BENCH)/
 bench: bench-programs ## Measure the pool and the hooks beside CUB and RMM; TRACES=DIR adds traces
 	@$(BENCH_RUN)
 
-bench-smoke: bench-programs ## Run every benchmark briefly, to show that they all work
+BENCH_HISTORY = PYTHONPATH=tests:tests/fixtures $(PYTHON) -B -m bench.history
+
+.PHONY: bench-history
+bench-history: all ## Measure `cuheadroom history` and `metrics` on 100,000 records
+	@$(BENCH_HISTORY) 100000
+
+bench-smoke: all bench-programs ## Run every benchmark briefly, to show that they all work
 	@$(BENCH_RUN) --quick
+	@$(BENCH_HISTORY) 300

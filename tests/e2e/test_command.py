@@ -205,7 +205,8 @@ def test_a_checkout_asks_for_make_and_then_uses_what_it_built(host):
 
 def test_help_lists_every_subcommand_and_each_has_its_own(cuheadroom):
     names = re.findall(r"^  ([a-z]+)  ", cuheadroom("--help").stdout, re.MULTILINE)
-    assert " ".join(names) == "run doctor report ps metrics config path kernel enable disable"
+    listed = "run doctor report ps history metrics config path kernel enable disable"
+    assert " ".join(names) == listed
     for name in names:
         result = cuheadroom(name, "--help")
         assert result.ok and result.stdout.startswith(f"usage: cuheadroom {name}"), result

@@ -6,7 +6,7 @@ import signal
 import pytest
 from job_runs import steps
 
-from harness import JOBS
+from harness import JOBS, histories
 from harness.telling import cudnn_job
 
 STATUS = 7
@@ -15,6 +15,7 @@ SETUPS = {
     "default": {},
     "arena": {"ARENA": "64M"},
     "limit-and-report": {"LIMIT": "8G", "REPORT": "report.json"},
+    "history": {"HISTORY": "/proc/self/cwd"},
 }
 setups = pytest.mark.parametrize("settings", SETUPS.values(), ids=SETUPS)
 
@@ -40,8 +41,10 @@ def terminated_in_malloc(host, job, handler="plain", **options):
 def test_exit_inside_malloc_still_explains_and_reports(machine, handler):
     host = machine(cards=[4096, 4096], stats=None)
     job = steps("device=1 malloc=1M device=0 cudnn ask=5G wait")
-    result = terminated_in_malloc(host, job, handler, settings={"REPORT": "report.json"})
+    settings = {"REPORT": "report.json", "HISTORY": host.directory}
+    result = terminated_in_malloc(host, job, handler, settings=settings)
     assert result.returncode == STATUS
+    assert [record["exit_status"] for record in histories.read_all(host.directory)] == [STATUS]
     report = json.loads((host.directory / "report.json").read_text())
     assert report["process"]["exit_status"] == STATUS
     assert [card["ordinal"] for card in report["cards"]] == [0, 1]

@@ -98,7 +98,7 @@ def card_section(report: Report, card: Card) -> Markup:
     )
 
 
-def document(title: str, *content: Markup) -> str:
+def document(title: str, *content: Markup, style: str = "") -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -109,7 +109,7 @@ def document(title: str, *content: Markup) -> str:
             content="default-src 'none'; style-src 'unsafe-inline'",
         ),
         tag("title", title),
-        tag("style", Markup(STYLE)),
+        tag("style", Markup(STYLE + style)),
     )
     return f"{DOCTYPE}\n{tag('html', head, tag('body', *content), lang='en')}\n"
 
