@@ -99,9 +99,9 @@ TEST(other_processes_are_named_as_text)
         .bytes = 14 * GiB,
         .count = 6,
         .largest = {{7, 9 * GiB, "python", "ann"},
-                    {8, GiB, "a\nb\x1b[2J"},
-                    {9, 0, ""},
-                    {10, MiB, "X"}},
+                    {8, GiB, "a\nb\x1b[2J", ""},
+                    {9, 0, "", ""},
+                    {10, MiB, "X", ""}},
     };
     tell(&facts, CAUSE_OTHER_PROCESSES);
     assert_says(told.message, "GPU 0 (Card) is full of other processes, which hold 14 GiB of its");
