@@ -15,6 +15,8 @@ sanitize: ## Run the tests under the address, undefined-behaviour and thread san
 	@$(MAKE) sanitize-address
 	@$(MAKE) sanitize-thread
 
+# gcc 12's leak checker can misjudge a loaded library's thread-local block, and crash at exit.
+sanitize-address: export ASAN_OPTIONS += intercept_tls_get_addr=0
 sanitize-address:
 	$(call runtime,libasan.so) $(MAKE) \
 	    $(call instrumented,address,-fsanitize=address$(comma)undefined -fno-sanitize-recover=all)

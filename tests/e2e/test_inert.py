@@ -95,5 +95,12 @@ def test_nothing_is_imported_that_ends_or_reconfigures_the_host():
     }
 
 
+@pytest.mark.plain_build
+def test_no_thread_local_storage_is_allocated_on_first_use():
+    """That would call malloc() from a hook, and LeakSanitizer can crash on such blocks."""
+    relocations = binutils("readelf", "--wide", "--relocs")
+    assert re.search("TPOFF|TPREL", relocations) and not re.search("DTPMOD|TLSDESC", relocations)
+
+
 def test_the_stack_stays_non_executable():
     assert re.search(r"GNU_STACK.* RW ", binutils("readelf", "--wide", "--segments"))
