@@ -14,7 +14,8 @@ from cuheadroom_cli.report import page, reader, text
 # is the notebook's, and where that is not allowed the frame has a scroll bar instead.
 FRAME = (
     '<iframe title="Where the memory went" sandbox="allow-same-origin" width="100%" height="720" '
-    'style="border:0" onload="this.height=this.contentDocument.documentElement.scrollHeight||720" '
+    'style="border:0" '
+    'onload="this.height=(this.contentDocument.documentElement.scrollHeight||720)+1" '
     'srcdoc="{}"></iframe>'
 )
 
