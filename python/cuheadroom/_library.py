@@ -14,6 +14,10 @@ HOW = (
 )
 MESSAGES = {
     "active": "cuheadroom is active in this process.",
+    "observing": (
+        "cuheadroom is active in this process, but only observes: with CUHEADROOM_OBSERVE it "
+        "explains failures and cures none."
+    ),
     "absent": f"cuheadroom is not loaded into this process. {HOW}",
     "late": (
         "cuheadroom is not loaded into this process, though LD_PRELOAD names it. That variable "
@@ -71,7 +75,7 @@ def state() -> str:
 
 def status() -> Status:
     now = state()
-    return Status(now == "active", MESSAGES[now])
+    return Status(now in ("active", "observing"), MESSAGES[now])
 
 
 def record() -> None:

@@ -75,16 +75,16 @@ const struct settings *settings_load(void)
     return atomic_load_explicit(&settings_loaded, memory_order_acquire);
 }
 
-bool settings_would_disable(void)
+void settings_foresee(struct settings *copy)
 {
-    struct settings foreseen;
-    settings_parse(&foreseen, environ, NULL);
-    if (foreseen.disable)
-        return true;
-    struct config config = config_read(&foreseen);
-    config_apply(&config, &foreseen, environ, NULL);
+    if (settings_loaded) {
+        *copy = *settings();
+        return;
+    }
+    settings_parse(copy, environ, NULL);
+    struct config config = copy->disable ? (struct config){0} : config_read(copy);
+    config_apply(&config, copy, environ, NULL);
     config_release(&config);
-    return foreseen.disable;
 }
 
 void settings_for_card(struct settings *copy, const char *name, uint64_t total)

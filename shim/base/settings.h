@@ -113,8 +113,8 @@ static inline const struct settings *settings(void)
     return loaded ? loaded : settings_load();
 }
 
-/* Whether settings() would say `disable` if it read them now. Keeps nothing, and prints nothing. */
-bool settings_would_disable(void);
+/* What settings() gives, or would if it were called now. Keeps nothing, and prints nothing. */
+void settings_foresee(struct settings *copy);
 
 /* Gives a copy of settings(), with what the file's sections say of this card. */
 void settings_for_card(struct settings *copy, const char *name, uint64_t total);

@@ -218,7 +218,8 @@ static void write_process(struct json *json, const struct report *report,
     json_signed(json, "pid", author->pid);
     json_string(json, "host", author->host);
     json_string(json, "job", report->job && *report->job ? report->job : NULL);
-    json_bool(json, "observed", settings()->observe);
+    /* A job that asks for its report before its first CUDA call can still change its settings. */
+    json_bool(json, "observed", settings_loaded && settings()->observe);
     if (report->exited)
         json_signed(json, "exit_status", report->exit_status);
     else

@@ -13,18 +13,15 @@
 
 #include <stdlib.h>
 
-static bool would_start(void)
-{
-    return !settings_would_disable() && !loader_is_second_copy();
-}
-
 const char *cuheadroom_state(void)
 {
-    enum process_state state = process.state;
-    if (state == PROCESS_FORKED)
+    struct settings foreseen;
+    settings_foresee(&foreseen);
+    if (process.state == PROCESS_FORKED)
         return "forked";
-    bool active = state == PROCESS_UNSTARTED ? would_start() : state == PROCESS_ACTIVE;
-    return active ? "active" : "disabled";
+    if (process.state == PROCESS_DISABLED || foreseen.disable || loader_is_second_copy())
+        return "disabled";
+    return foreseen.observe ? "observing" : "active";
 }
 
 void cuheadroom_record(void)

@@ -9,8 +9,8 @@
 
 #pragma GCC visibility push(default)
 
-/* "active", "disabled", or "forked" in the child of a process that had a context. Before the first
- * CUDA call it reads the environment, so no other thread may be changing that. */
+/* "active", "observing", "disabled", or "forked" in the child of a process that had a context.
+ * Before the first CUDA call it reads the environment, so no other thread may be changing that. */
 const char *cuheadroom_state(void);
 
 /* Keeps a timeline from now on, as for CUHEADROOM_REPORT, but writes no file. */

@@ -65,6 +65,12 @@ def test_where_it_is_not_active_the_module_says_why(machine, before, options, wo
     assert errors == [status[len("False False ") :]] * 2
 
 
+def test_a_process_that_only_observes_says_so_and_has_figures(machine):
+    code = "torch.empty(8 << 20); print(cuheadroom.figures()[0].live >> 20, cuheadroom.status())"
+    (line,) = lines(machine(), code, settings={"OBSERVE": 1})
+    assert line.startswith("8 ") and "only observes" in line
+
+
 def test_asking_before_cuda_starts_leaves_the_settings_open(machine):
     code = """
 print(cuheadroom.is_active(), cuheadroom.figures(), cuheadroom.report().data["cards"])
