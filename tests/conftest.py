@@ -1,6 +1,8 @@
 """Fixtures for every pytest test. `harness` has the classes behind them."""
 
 import contextlib
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -20,6 +22,19 @@ def machine(tmp_path_factory):
 
         def make(**variables):
             made = Machine(tmp_path_factory.mktemp("machine"), **variables)
+            stack.callback(made.close)
+            return made
+
+        yield make
+
+
+@pytest.fixture
+def public_machine():
+    """The same for `harness.users`, in a directory that other users can reach."""
+    with contextlib.ExitStack() as stack:
+
+        def make(**variables):
+            made = Machine(Path(stack.enter_context(tempfile.TemporaryDirectory())), **variables)
             stack.callback(made.close)
             return made
 

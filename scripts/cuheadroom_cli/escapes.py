@@ -10,6 +10,7 @@ characters, line separators, and surrogates, which is how bytes that are not UTF
 
 from __future__ import annotations
 
+import os
 import re
 import sys
 
@@ -44,3 +45,10 @@ def say(lines: str) -> None:
 def complain(message: str) -> None:
     if sys.stderr:  # if it is closed, `print` would fall back on stdout
         print(f"cuheadroom: {printable(message)}", file=sys.stderr)  # noqa: T201
+
+
+def complain_in_place(message: str) -> None:
+    """For a terminal: takes the place of the last such message. An empty one only clears that."""
+    line = printable(f"cuheadroom: {message}") if message else ""
+    columns = os.get_terminal_size(sys.stderr.fileno()).columns or len(line) + 1
+    print(f"\r\033[K{line[: columns - 1]}", end="", file=sys.stderr, flush=True)  # noqa: T201

@@ -1,7 +1,11 @@
 """Runs COMMAND with the library added to LD_PRELOAD.
 
 The command replaces this process, so its signals and exit status are its own. Each option sets the
-CUHEADROOM_ variable of the same name. A size is like 512M, 1.5GiB, or 10% of the card.
+CUHEADROOM_ variable of the same name. A size is like 512M, 1.5GiB, or 10% of the card. A duration
+is like 30s, 10m or 1h.
+
+With --need, it first picks a visible card that has that much room, and waits up to --wait for one.
+It exits with 75 if none had room in time, and with 69 if none ever could.
 """
 
 from __future__ import annotations
@@ -13,7 +17,7 @@ import re
 import time
 from typing import NoReturn
 
-from . import Error, ctl, inherited, preload
+from . import Error, claim, ctl, inherited, preload
 from .escapes import complain
 
 # As in a shell.
@@ -23,6 +27,8 @@ USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
 LIMIT, LIMIT_COPY = "CUHEADROOM_LIMIT", "_CUHEADROOM_LIMIT"
 # It counts for less than CUHEADROOM_JOB and a scheduler's id.
 JOB_NAME = "_CUHEADROOM_JOB"
+
+NEED = "CUHEADROOM_NEED"
 
 
 class SetVariable(argparse.Action):
@@ -146,5 +152,8 @@ def main(arguments: argparse.Namespace) -> int:
     environment = {**inherited.environment(), **arguments.variables}
     environment.update(copy_of_limit(arguments.variables))
     environment.update(for_settings_file(environment))
+    # A command inside a job that has its room needs no more, unless it asks by the option.
+    if NEED in arguments.variables or (NEED in environment and claim.CLAIM not in environment):
+        environment.update(claim.claim(command[0], environment))
     environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
     execute(command, environment)

@@ -33,6 +33,15 @@ def format_size(size: int) -> str:
     return f"{whole}.{hundredths:02}".rstrip("0").rstrip(".") + f" {name}"
 
 
+def format_duration(seconds: int) -> str:
+    """As the library's messages give it: "45s", "1h30m"."""
+    text = ""
+    for unit, length in ("d", 86400), ("h", 3600), ("m", 60), ("s", 1):
+        count, seconds = divmod(seconds, length)
+        text += f"{count}{unit}" if count else ""
+    return text or "0s"
+
+
 def join(items: Sequence[str], last: str = "and") -> str:
     return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 

@@ -72,3 +72,11 @@ bool driver_load(void)
     signals_restore(&before);
     return loaded;
 }
+
+void driver_device_uuid(CUuuid *uuid, CUdevice device)
+{
+    /* The slices differ only in the newer call's answer. */
+    if ((!driver.device_slice_uuid || driver.device_slice_uuid(uuid, device) != CUDA_SUCCESS) &&
+        driver.device_uuid)
+        driver.device_uuid(uuid, device);
+}

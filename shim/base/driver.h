@@ -61,6 +61,9 @@ static inline bool driver_ready(void)
     return atomic_load_explicit(&driver_is_ready, memory_order_acquire) || driver_load();
 }
 
+/* The slices of a MIG card each have their own. Leaves `uuid` alone if the driver gives none. */
+void driver_device_uuid(CUuuid *uuid, CUdevice device);
+
 /* Whether a call succeeds at its first or second try. For those whose failure nothing could mend
  * later: the shim's memory would leak, or the job's thread would be left changed. */
 #define DRIVER_INSISTS(call) ((call) == CUDA_SUCCESS || (call) == CUDA_SUCCESS)

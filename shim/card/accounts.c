@@ -113,6 +113,8 @@ void card_recount(struct card *card)
     struct card_usage usage = card_usage(card);
     size_t peak = peak_since_last_count(card, usage.live);
     card->history.peak = max(card->history.peak, peak);
+    size_t given_back = usage.live + usage.idle + card->reserve.held + card->accounts.releasing;
+    card->history.need = max(card->history.need, peak + minus(usage.charged, given_back));
     if (!card->epoch.started)
         return;
     struct budget *budget = &card->epoch.budget;
@@ -235,6 +237,7 @@ struct figures card_figures(const struct card *card, bool measured)
         .idle = usage.idle,
         .arena_unused = usage.slab_free,
         .libraries = usage.libraries,
+        .limit_free = card_free_under_limit(card),
         .pool_can_give = usage.idle || usage.slab_free || usage.deferred || card->gate.frees ||
                          (card->limit && has_ordered),
         .observed = card_is_observed(card),

@@ -2,6 +2,7 @@
 
 #include "shim/base/clock.h"
 #include "shim/card/accounts.h"
+#include "shim/card/activity.h"
 #include "shim/card/history.h"
 #include "shim/card/idle.h"
 #include "shim/card/reserve.h"
@@ -37,7 +38,7 @@ static bool hold_election(void)
 bool card_has_reserve(const struct card *card)
 {
     const struct epoch *epoch = &card->epoch;
-    return epoch->started && card->wanted &&
+    return epoch->started && card->wanted && activity != ACTIVITY_DORMANT &&
            (epoch->budget.has_handle || (card == busiest && epoch->has_allocated));
 }
 

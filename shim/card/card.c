@@ -27,12 +27,9 @@ static bool describe(struct card *card)
     if (driver.device_total(&card->total, card->device) != CUDA_SUCCESS)
         return false;
     choose_settings(card);
-    /* The slices of a MIG card differ only in the newer call's answer. */
-    if ((!driver.device_slice_uuid ||
-         driver.device_slice_uuid(&card->uuid, card->device) != CUDA_SUCCESS) &&
-        driver.device_uuid)
-        driver.device_uuid(&card->uuid, card->device);
+    driver_device_uuid(&card->uuid, card->device);
     bell_init(&card->bell, settings()->state, (const unsigned char *)card->uuid.bytes);
+    board_init(&card->board, settings()->state, (const unsigned char *)card->uuid.bytes);
     int integrated = 0;
     driver.device_attribute(&integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, card->device);
     card->spills = integrated || access("/dev/dxg", F_OK) == 0; /* WSL2 */

@@ -18,6 +18,7 @@
 #include "shim/rules/hold.h"
 #include "shim/rules/loan.h"
 #include "shim/share/bell.h"
+#include "shim/share/board.h"
 #include "shim/share/share.h"
 
 #include <pthread.h>
@@ -90,6 +91,12 @@ struct rooms {
     uint64_t patient_from_ms; /* until then, neighbours are known not to answer */
 };
 
+/* shim/requests/wait.c: the calls that wait for other processes. The notice says since when. */
+struct waits {
+    unsigned count;
+    uint64_t resumes_ms; /* one has given up, and until then no other begins */
+};
+
 /* idle.c */
 struct aging {
     bool active;    /* the pools' blocks are ageing */
@@ -130,6 +137,7 @@ struct history {
     struct treatment first_caller; /* whose total is the one to report */
     bool has_caller;
     size_t peak, lent;
+    size_t need; /* the most that the process has had, but for its reserve and idle blocks */
     struct refusals refusals;
     struct preallocation preallocation;
     struct trend trend;
@@ -166,11 +174,13 @@ struct card {
     struct epoch epoch;
     struct accounts accounts;
     struct rooms rooms;
+    struct waits waits;
     struct holdings holdings;
     struct ordered_pool *ordered;
     struct reserve reserve;
     struct share share;
     struct bell bell;
+    struct board board; /* each part of the notice has its own writer */
     struct history history;
 };
 

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+_Atomic uint64_t claim_of_process;
+
 static struct trial trial_of(const struct card *card, const struct budget *budget)
 {
     struct budget would_be;
@@ -48,6 +50,7 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .live = usage.live,
         .peak = max(history->peak, usage.live),
         .idle = usage.idle + usage.slab_free,
+        .need = history->need + card->wanted,
         .refusals = history->refusals,
         .preallocation = history->preallocation,
         .trend = history->trend,
@@ -63,6 +66,8 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
     memcpy(snapshot->name, card->name, sizeof snapshot->name);
     memcpy(snapshot->uuid, card->uuid.bytes, sizeof snapshot->uuid);
     memcpy(snapshot->counters, history->counters, sizeof snapshot->counters);
+    if (card->waits.count)
+        snapshot->counters[COUNTER_WAITED_MS] += clock_ms() - card->board.notice.waiting_ms;
     for (enum library l = 0; l < LIBRARY_COUNT; l++)
         snapshot->libraries[l] = usage.library[l];
     for (const struct context *context = card->contexts; context; context = context->next) {
@@ -86,10 +91,22 @@ static void sample(struct card *card)
     }
 }
 
+/* What a job has taken of the room that it claimed is no longer kept for it. */
+static void report_to_claim(struct card *card, size_t taken)
+{
+    struct notice *notice = &card->board.notice;
+    if (!claim_of_process || taken <= notice->taken)
+        return;
+    notice->claim = claim_of_process;
+    notice->taken = taken;
+    board_post(&card->board);
+}
+
 void card_publish(struct card *card)
 {
     card->history.publication = PUBLISHED;
     struct card_usage usage = card_usage(card);
+    report_to_claim(card, usage.charged);
     share_publish(card_share(card), &(struct share_figures){
                                         .charge = card_charge_with(card, 0),
                                         .held = card->reserve.held,
@@ -123,6 +140,7 @@ void card_event(struct card *card, enum event_kind kind, const char *call, size_
         [EVENT_HANDLE] = COUNTER_HANDLES,   [EVENT_RESCUE] = COUNTER_RESCUED,
         [EVENT_REFUSAL] = COUNTER_REFUSALS, [EVENT_LOAN] = COUNTER_LOANS,
         [EVENT_FAILURE] = COUNTER_FAILURES, [EVENT_RESET] = COUNTER_COUNT,
+        [EVENT_WAIT] = COUNTER_WAITS,
     };
     if (counters[kind] != COUNTER_COUNT)
         card->history.counters[counters[kind]]++;

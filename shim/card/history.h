@@ -4,6 +4,9 @@
 
 #include "shim/card/card.h"
 
+/* The claim of this process's job, or 0: see shim/room/claim.h. */
+extern _Atomic uint64_t claim_of_process;
+
 /* Tells the user's other processes, and the timeline, how things stand. */
 void card_publish(struct card *card);
 

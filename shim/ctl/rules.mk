@@ -3,7 +3,7 @@ CTL_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o,$(sort $(wildcard shim/ctl/*.c)))
 CTL_ARCHIVE := $(BUILD)/obj/ctl.a
 ALL += $(CTL)
 
-$(CTL_ARCHIVE): $(filter $(BUILD)/obj/shim/base/% $(BUILD)/obj/shim/share/%,$(LIBRARY_OBJECTS))
+$(CTL_ARCHIVE): $(filter-out $(BUILD)/obj/shim/hooks/%,$(LIBRARY_OBJECTS))
 	$(archive)
 
 $(CTL): $(CTL_OBJECTS) $(CTL_ARCHIVE)

@@ -6,10 +6,12 @@
 
 #include "pool/pool.h"
 #include "shim/base/guard.h"
+#include "shim/card/activity.h"
 #include "shim/hooks/binding.h"
 #include "shim/hooks/nccl_id.h"
 #include "shim/hooks/parameters.h"
 #include "shim/report/explain.h"
+#include "shim/requests/admission.h"
 #include "shim/requests/alloc.h"
 #include "shim/requests/capture.h"
 #include "shim/requests/failure.h"
@@ -132,6 +134,8 @@ KIND(on_capture_end, CUstream, CUgraph *);
 QUERY_KIND(on_forward_query);
 QUERY_KIND(on_backward_data_query);
 QUERY_KIND(on_backward_filter_query);
+int on_backend_attribute(int (*real)(void *, int, int, int64_t, int64_t *, void *),
+                         const struct call *, void *, int, int, int64_t, int64_t *, void *);
 
 /* A call that the driver's hooks will see as this one's caller's. */
 #define on_behalf(real, call, ...)                      \
@@ -173,24 +177,29 @@ QUERY_KIND(on_backward_filter_query);
 int on_destructor(int (*real)(void *), const struct call *call, void *handle); /* memory.c */
 
 /* A call that takes memory inside the driver. shim/requests/rescue.c says if it is made again. */
-#define RESCUED(repeat, device, real, call, ...)                                       \
-    __extension__({                                                                    \
-        CUresult status = real(__VA_ARGS__);                                           \
-        if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) {                 \
-            struct rescue rescue = {origin_of_driver_call(call), device, repeat, {0}}; \
-            struct guard guard = guard_enter();                                        \
-            while (rescue_again(&rescue, status))                                      \
-                status = real(__VA_ARGS__);                                            \
-            guard_leave(guard);                                                        \
-        }                                                                              \
-        status;                                                                        \
+#define RESCUED(when, device, real, call, ...)                                            \
+    __extension__({                                                                       \
+        CUresult status = real(__VA_ARGS__);                                              \
+        if (__builtin_expect(status == CUDA_ERROR_OUT_OF_MEMORY, 0)) {                    \
+            struct rescue rescue = {origin_of_driver_call(call), device, .repeat = when}; \
+            struct guard guard = guard_enter();                                           \
+            while (rescue_again(&rescue, status))                                         \
+                status = real(__VA_ARGS__);                                               \
+            guard_leave(guard);                                                           \
+        }                                                                                 \
+        status;                                                                           \
     })
 
 #define on_repeatable(...) RESCUED(REPEAT_ALWAYS, DEVICE_CURRENT, __VA_ARGS__)
-#define on_context_create(real, call, ...)                             \
-    failure_unless_context(origin_of_driver_call(call), LAST_ARGUMENT, \
-                           RESCUED(REPEAT_ALWAYS, LAST_ARGUMENT, real, call, __VA_ARGS__))
-#define on_launch(...) RESCUED(REPEAT_UNLESS_CAPTURE, DEVICE_CURRENT, __VA_ARGS__)
+#define on_context_create(real, call, ...)                                                      \
+    failure_unless_context(origin_of_driver_call(call), LAST_ARGUMENT,                          \
+                           admission_pass(LAST_ARGUMENT)                                        \
+                               ? RESCUED(REPEAT_ALWAYS, LAST_ARGUMENT, real, call, __VA_ARGS__) \
+                               : CUDA_ERROR_OUT_OF_MEMORY)
+#define on_launch(...) \
+    (activity_note_work(), RESCUED(REPEAT_UNLESS_CAPTURE, DEVICE_CURRENT, __VA_ARGS__))
+/* Part of a graph may have run when its launch fails, so that is never repeated. */
+#define on_graph_launch(real, call, ...) ((void)(call), activity_note_work(), real(__VA_ARGS__))
 
 #define on_constructor(real, call, ...)                                          \
     __extension__({                                                              \

@@ -149,6 +149,7 @@ CUresult on_map(CUresult (*real)(CUdeviceptr, size_t, size_t, CUmemGenericAlloca
                 CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
     CUresult mapped = on_repeatable(real, call, address, size, offset, handle, flags);
+    probe_note_success(&this_thread.probes);
     if (mapped == CUDA_SUCCESS)
         mappings_add(tracking_find(holding_key(HOLDING_PHYSICAL, handle)), address, size);
     return mapped;

@@ -34,9 +34,10 @@ __attribute__((cold)) static int missing(enum hook_id id)
  * never ends. So a cancellation waits until the hook returns. These kinds are called too often to
  * pay for that: their quick paths make no call under a lock, and their slow ones guard themselves.
  */
-#define IS_FREQUENT(kind)                                              \
-    (IS(kind, on_launch) || IS(kind, on_alloc) || IS(kind, on_free) || \
-     IS(kind, on_runtime_alloc) || IS(kind, on_runtime_free) || IS(kind, on_convolution))
+#define IS_FREQUENT(kind)                                                            \
+    (IS(kind, on_launch) || IS(kind, on_graph_launch) || IS(kind, on_alloc) ||       \
+     IS(kind, on_free) || IS(kind, on_runtime_alloc) || IS(kind, on_runtime_free) || \
+     IS(kind, on_convolution))
 
 #define BODY(id, name, is_drivers, kind, ...)                                                     \
     __attribute__((always_inline)) static inline STATUS inline_body_##id(                         \

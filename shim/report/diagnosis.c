@@ -24,18 +24,23 @@ struct status diagnosis_status(const struct failure *failure)
 
 /* ---- The figures ---- */
 
+uint64_t diagnosis_held_by_others(const struct snapshot *card, const struct neighbours *neighbours)
+{
+    if (card->total == 0)
+        return neighbours->bytes;
+    uint64_t rest = snapshot_usage(card).rest;
+    if (neighbours->measured)
+        return min(neighbours->bytes, rest);
+    return minus(rest, min(CONTEXT_MAX, card->total / SMALL_CARD_PARTS));
+}
+
 static uint64_t held_by_others(const struct facts *facts)
 {
     const struct snapshot *card = &facts->failure.card;
-    if (card->total == 0)
-        return facts->neighbours.bytes;
-    uint64_t rest = snapshot_usage(card).rest;
-    if (facts->neighbours.measured)
-        return min(facts->neighbours.bytes, rest);
     /* What a shim that came late has not seen may as well be the job's. */
-    return *facts->evidence.late_shim
-               ? 0
-               : minus(rest, min(CONTEXT_MAX, card->total / SMALL_CARD_PARTS));
+    if (card->total && !facts->neighbours.measured && *facts->evidence.late_shim)
+        return 0;
+    return diagnosis_held_by_others(card, &facts->neighbours);
 }
 
 static uint64_t held_by_job(const struct snapshot *card)

@@ -72,3 +72,6 @@ struct diagnosis {
 struct diagnosis diagnosis_of(const struct facts *facts);
 
 struct status diagnosis_status(const struct failure *failure);
+
+/* What other processes hold of the card, at least. */
+uint64_t diagnosis_held_by_others(const struct snapshot *card, const struct neighbours *neighbours);

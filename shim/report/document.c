@@ -156,6 +156,7 @@ static void write_card(struct writer *writer, const struct report_card *entry)
     if (cache_use_is_known(&card->caches))
         write_caches(writer, &card->caches);
     json_unsigned(json, "peak", card->peak);
+    json_unsigned(json, "need", card->need);
     json_unsigned(json, "libraries_peak", entry->timeline.libraries_peak);
     json_unsigned(json, "shown_total", card->shown_total);
     json_unsigned(json, "taken", card->taken);

@@ -1,18 +1,22 @@
 #include "shim/report/draft.h"
 
-void draft_card(const struct draft *draft)
+void draft_name_card(struct text *text, const struct snapshot *card)
 {
-    const struct snapshot *card = &draft->facts->failure.card;
     if (card->ordinal < 0) {
-        text_add(draft->text, "the GPU");
+        text_add(text, "the GPU");
         return;
     }
-    text_format(draft->text, "GPU %d", card->ordinal);
+    text_format(text, "GPU %d", card->ordinal);
     if (*card->name) {
-        text_add(draft->text, " (");
-        text_add_printable(draft->text, card->name);
-        text_add(draft->text, ")");
+        text_add(text, " (");
+        text_add_printable(text, card->name);
+        text_add(text, ")");
     }
+}
+
+void draft_card(const struct draft *draft)
+{
+    draft_name_card(draft->text, &draft->facts->failure.card);
 }
 
 void draft_settings(const struct draft *draft)
@@ -24,10 +28,8 @@ void draft_settings(const struct draft *draft)
     }
 }
 
-void draft_neighbours(const struct draft *draft)
+void draft_list_neighbours(struct text *text, const struct neighbours *neighbours)
 {
-    struct text *text = draft->text;
-    const struct neighbours *neighbours = &draft->facts->neighbours;
     for (size_t i = 0; i < neighbours->count && i < NEIGHBOURS_NAMED; i++) {
         const struct neighbour *neighbour = &neighbours->largest[i];
         text_format(text, LINE "  pid %u", neighbour->pid);
@@ -44,6 +46,11 @@ void draft_neighbours(const struct draft *draft)
     }
     if (neighbours->count > NEIGHBOURS_NAMED)
         text_format(text, LINE "  and %zu more", neighbours->count - NEIGHBOURS_NAMED);
+}
+
+void draft_neighbours(const struct draft *draft)
+{
+    draft_list_neighbours(draft->text, &draft->facts->neighbours);
 }
 
 void draft_other_card(const struct draft *draft)

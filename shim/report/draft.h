@@ -16,6 +16,10 @@ struct draft {
 /* "GPU 0 (Tesla T4)" */
 void draft_card(const struct draft *draft);
 
+/* That phrase, and the lines of draft_neighbours(), for a message with no diagnosis. */
+void draft_name_card(struct text *text, const struct snapshot *card);
+void draft_list_neighbours(struct text *text, const struct neighbours *neighbours);
+
 /* "CUHEADROOM_RESERVE=2G CUHEADROOM_LEND=retry" */
 void draft_settings(const struct draft *draft);
 

@@ -239,8 +239,11 @@ static void add_advice_on_neighbours(const struct draft *draft)
 {
     const struct diagnosis *diagnosis = draft->diagnosis;
     if (!diagnosis->remedy.count)
-        text_add(draft->text, "No setting helps. ");
-    text_add(draft->text, "Wait for those processes to end, or ");
+        text_add(draft->text, "No setting helps while they stay. ");
+    text_add(draft->text, "Wait for those processes to end");
+    if (!draft->facts->failure.card.counters[COUNTER_WAITS])
+        text_add(draft->text, " (`cuheadroom run --wait 1h` does that)");
+    text_add(draft->text, ", or ");
     draft_other_card(draft);
     if (diagnosis->other_card)
         return;

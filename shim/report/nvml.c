@@ -108,49 +108,74 @@ static struct neighbour identify(void *nvml, const struct process *process)
     return neighbour;
 }
 
-static bool admits_a_process(void *nvml, void *device)
+/* In exclusive mode, an MPS server holds the card for all who come. */
+static bool is_mps_server(void *nvml, const struct process *process)
 {
+    return strstr(identify(nvml, process).name, "nvidia-cuda-mps");
+}
+
+static struct vacancy vacancy_of(void *nvml, void *device)
+{
+    int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
     int (*get_mode)(void *, int *) = loader_symbol(nvml, "nvmlDeviceGetComputeMode");
-    int (*get_processes)(void *, unsigned *, struct process *) =
-        loader_symbol(nvml, "nvmlDeviceGetComputeRunningProcesses");
+    struct memory memory;
+    if (!get_memory || get_memory(device, &memory) != 0)
+        return (struct vacancy){0};
+    struct vacancy vacancy = {.measured = true, .admits = true, .free = memory.free};
     int mode;
     if (!get_mode || get_mode(device, &mode) != 0 || mode == CU_COMPUTEMODE_DEFAULT)
-        return true;
-    unsigned count = 0;
-    return mode != CU_COMPUTEMODE_PROHIBITED && get_processes &&
-           get_processes(device, &count, NULL) == 0 && count == 0;
+        return vacancy;
+    struct processes processes = {0};
+    add_processes(nvml, "nvmlDeviceGetComputeRunningProcesses", device, &processes);
+    vacancy.exclusive = true;
+    for (size_t i = 0; i < processes.count; i++)
+        vacancy.exclusive &= !is_mps_server(nvml, &processes.list[i]);
+    vacancy.admits = mode != CU_COMPUTEMODE_PROHIBITED && !(vacancy.exclusive && processes.count);
+    return vacancy;
+}
+
+/* CUDA gives the same bytes for a card and for a slice of one, where NVML has a prefix for each. */
+static void *device_of(void *nvml, const unsigned char *uuid)
+{
+    int (*get_device)(const char *, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByUUID");
+    struct uuid_text card = uuid_format(uuid);
+    struct text slice = TEXT_ON_STACK(sizeof card.text);
+    text_format(&slice, "MIG%s", card.text + strlen("GPU"));
+    void *device;
+    return get_device &&
+                   (get_device(card.text, &device) == 0 || get_device(slice.data, &device) == 0)
+               ? device
+               : NULL;
 }
 
 static struct other_card find_roomiest(void *nvml, const void *except)
 {
     int (*get_device)(unsigned, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByIndex_v2");
     int (*get_count)(unsigned *) = loader_symbol(nvml, "nvmlDeviceGetCount_v2");
-    int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
     int (*get_uuid)(void *, char *, unsigned) = loader_symbol(nvml, "nvmlDeviceGetUUID");
     struct other_card roomiest = {0};
     unsigned count;
-    if (!get_device || !get_count || !get_memory || !get_uuid || get_count(&count) != 0)
+    if (!get_device || !get_count || !get_uuid || get_count(&count) != 0)
         return roomiest;
     for (unsigned index = 0; index < count; index++) {
         void *device;
-        struct memory memory;
+        if (get_device(index, &device) != 0 || device == except)
+            continue;
+        struct vacancy vacancy = vacancy_of(nvml, device);
         struct uuid_text uuid;
-        if (get_device(index, &device) == 0 && device != except &&
-            get_memory(device, &memory) == 0 && memory.free > roomiest.free &&
-            admits_a_process(nvml, device) && get_uuid(device, uuid.text, sizeof uuid.text) == 0)
-            roomiest = (struct other_card){memory.free, index, uuid};
+        if (vacancy.admits && vacancy.free > roomiest.free &&
+            get_uuid(device, uuid.text, sizeof uuid.text) == 0)
+            roomiest = (struct other_card){vacancy.free, index, uuid};
     }
     return roomiest;
 }
 
 static void survey(void *nvml, const struct snapshot *card, struct neighbours *neighbours)
 {
-    int (*get_device)(const char *, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByUUID");
     int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
-    void *device;
+    void *device = device_of(nvml, card->uuid);
     struct memory memory;
-    if (!get_device || !get_memory || get_device(snapshot_uuid(card).text, &device) != 0 ||
-        get_memory(device, &memory) != 0)
+    if (!device || !get_memory || get_memory(device, &memory) != 0)
         return;
     neighbours->total = memory.total;
     neighbours->free = memory.free;
@@ -183,31 +208,59 @@ static void survey(void *nvml, const struct snapshot *card, struct neighbours *n
         neighbours->bytes = memory.used - own;
 }
 
-static void ask_nvml(const struct snapshot *card, struct neighbours *neighbours)
+/* NVML opens the driver's devices at any of its calls. */
+static struct guard enter_nvml(void)
 {
+    struct guard guard = guard_enter();
+    descriptors_plug();
+    return guard;
+}
+
+static void leave_nvml(struct guard guard)
+{
+    descriptors_unplug();
+    guard_leave(guard);
+}
+
+void *nvml_start(void)
+{
+    struct guard guard = enter_nvml();
     /* Never closed: NVML starts threads. Its starts are counted, so the job's own is not ended. */
     void *nvml = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!nvml) {
+    if (!nvml)
         dlerror(); /* not the job's error to find */
-        return;
-    }
-    int (*start)(void) = loader_symbol(nvml, "nvmlInit_v2");
+    int (*start)(void) = nvml ? loader_symbol(nvml, "nvmlInit_v2") : NULL;
+    bool started = start && loader_symbol(nvml, "nvmlShutdown") && start() == 0;
+    leave_nvml(guard);
+    return started ? nvml : NULL;
+}
+
+void nvml_stop(void *nvml)
+{
+    struct guard guard = enter_nvml();
     int (*stop)(void) = loader_symbol(nvml, "nvmlShutdown");
-    if (start && stop && start() == 0) {
-        survey(nvml, card, neighbours);
-        stop();
-    }
+    stop();
+    leave_nvml(guard);
+}
+
+struct vacancy nvml_vacancy(void *nvml, const unsigned char *uuid)
+{
+    struct guard guard = enter_nvml();
+    void *device = device_of(nvml, uuid);
+    struct vacancy vacancy = device ? vacancy_of(nvml, device) : (struct vacancy){0};
+    leave_nvml(guard);
+    return vacancy;
 }
 
 struct neighbours nvml_neighbours(const struct snapshot *card)
 {
     struct neighbours neighbours = {0};
-    if (card->ordinal < 0)
-        return neighbours;
-    struct guard guard = guard_enter();
-    descriptors_plug(); /* NVML opens the driver's devices */
-    ask_nvml(card, &neighbours);
-    descriptors_unplug();
-    guard_leave(guard);
+    void *nvml = card->ordinal < 0 ? NULL : nvml_start();
+    if (nvml) {
+        struct guard guard = enter_nvml();
+        survey(nvml, card, &neighbours);
+        leave_nvml(guard);
+        nvml_stop(nvml);
+    }
     return neighbours;
 }

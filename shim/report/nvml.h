@@ -37,3 +37,16 @@ struct neighbours {
 
 /* All zeroes when NVML cannot be loaded or does not know the card. */
 struct neighbours nvml_neighbours(const struct snapshot *card);
+
+/* For a caller that asks often. NULL when NVML cannot be started. */
+void *nvml_start(void);
+void nvml_stop(void *nvml);
+
+/* What a new process would find on a card. All zeroes when NVML will not say. */
+struct vacancy {
+    bool measured;
+    bool admits;    /* its compute mode lets one more in */
+    bool exclusive; /* and only one */
+    uint64_t free;
+};
+struct vacancy nvml_vacancy(void *nvml, const unsigned char *uuid);

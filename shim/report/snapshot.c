@@ -31,13 +31,18 @@ const char *snapshot_library_name(enum library library)
     return library == LIBRARY_NONE ? "kernels" : library_name(library);
 }
 
-struct uuid_text snapshot_uuid(const struct snapshot *card)
+struct uuid_text uuid_format(const unsigned char *bytes)
 {
     struct uuid_text uuid;
-    const unsigned char *b = card->uuid;
+    const unsigned char *b = bytes;
     snprintf(uuid.text, sizeof uuid.text,
              "GPU-%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", b[0], b[1],
              b[2], b[3], b[4], b[5], b[6], b[7], b[8], b[9], b[10], b[11], b[12], b[13], b[14],
              b[15]);
     return uuid;
+}
+
+struct uuid_text snapshot_uuid(const struct snapshot *card)
+{
+    return uuid_format(card->uuid);
 }

@@ -70,6 +70,7 @@ struct snapshot {
 
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
     uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */
+    uint64_t need;       /* a CUHEADROOM_NEED for this process: its most, with a whole reserve */
     uint64_t arena;      /* the arena's slabs, used or not; 0 without an arena */
     struct cache_use caches; /* within `live` */
 
@@ -113,4 +114,5 @@ const char *snapshot_library_name(enum library library);
 struct uuid_text {
     char text[41];
 };
+struct uuid_text uuid_format(const unsigned char *bytes);
 struct uuid_text snapshot_uuid(const struct snapshot *card);

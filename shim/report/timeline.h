@@ -23,7 +23,8 @@ enum {
     X(REFUSAL, refusal) /* bytes is the request */                                                 \
     X(LOAN, loan)       /* bytes is what was lent */                                               \
     X(FAILURE, failure) /* bytes is the allocation that failed, or 0 */                            \
-    X(RESET, reset)     /* the context ended, and the budget starts afresh */
+    X(WAIT, wait)   /* for other processes to free memory; bytes is what was asked for, or 0 */    \
+    X(RESET, reset) /* the context ended, and the budget starts afresh */
 
 enum event_kind {
 #define X(id, name) EVENT_##id,

@@ -3,16 +3,19 @@
 #include "shim/base/clock.h"
 #include "shim/base/log.h"
 #include "shim/card/accounts.h"
+#include "shim/card/activity.h"
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/drain.h"
 #include "shim/card/history.h"
 #include "shim/card/reserve.h"
 #include "shim/card/shortage.h"
+#include "shim/requests/admission.h"
 #include "shim/requests/caller.h"
 #include "shim/requests/failure.h"
 #include "shim/requests/finish.h"
 #include "shim/requests/rescue.h"
+#include "shim/requests/wait.h"
 #include "shim/stacks/capture.h"
 
 /* A request in progress. */
@@ -22,11 +25,23 @@ struct miss {
     struct context *context; /* the thread's, if that is on the card */
     struct request request;
     struct room room;
+    struct wait wait;
     bool measured;
     bool planned;
     bool contested; /* by another of the job's processes, for the last of the limit */
     uint64_t patience_ms;
 };
+
+/* A constructor waits as a whole, since it holds a room open. What cuDNN allocates outside one, and
+ * outside a convolution, is a workspace for timing an algorithm. */
+static bool may_wait(const struct allocation *allocation, const struct ask *ask)
+{
+    if (!settings()->wait_ms || allocation->optional || this_thread.constructing)
+        return false;
+    if (allocation->origin.library)
+        return allocation->origin.library != LIBRARY_CUDNN || this_thread.depth;
+    return ask->last_chance || !probe_is_likely(&this_thread.probes, &ask->caller, ask->asked);
+}
 
 static struct miss miss_of(struct allocation *allocation, struct card *card,
                            struct context *current)
@@ -45,7 +60,8 @@ static struct miss miss_of(struct allocation *allocation, struct card *card,
         .allocation = allocation,
         .card = card,
         .context = current && current->card == card ? current : NULL,
-        .request = {ask, library, this_thread.constructing, allocation->optional},
+        .request = {ask, library, this_thread.constructing, allocation->optional,
+                    may_wait(allocation, &ask)},
         .room = {.cards = card_bit(card), .rescue = library, .caller = caller},
     };
 }
@@ -79,8 +95,8 @@ static struct plan make_plan(struct miss *miss)
 static CUresult call(struct miss *miss, const struct plan *plan)
 {
     struct allocation *allocation = miss->allocation;
-    bool may_wait = !plan->past_limit && (!miss->contested || clock_ms() < miss->patience_ms);
-    enum share_answer answer = card_charge(miss->card, allocation->bytes, may_wait);
+    bool patient = !plan->past_limit && (!miss->contested || clock_ms() < miss->patience_ms);
+    enum share_answer answer = card_charge(miss->card, allocation->bytes, patient);
     if (answer == SHARE_CONTESTED && !miss->contested)
         miss->patience_ms = clock_ms() + SHARE_PATIENCE_MS;
     miss->contested = answer == SHARE_CONTESTED;
@@ -150,6 +166,26 @@ static void make_room(struct miss *miss, struct need need)
     plan_note_room(&miss->request, miss->room.tried, made);
 }
 
+static void wait_for_others(struct miss *miss, size_t shortfall)
+{
+    const struct allocation *allocation = miss->allocation;
+    struct lack lack = {miss->card, allocation->origin.call, allocation->asked, shortfall};
+    plan_note_wait(&miss->request, wait_for_room(&miss->wait, &miss->room, &lack));
+    miss->planned = false;
+}
+
+static void note_try(const struct miss *miss, CUresult status)
+{
+    const struct allocation *allocation = miss->allocation;
+    if (miss->request.library || allocation->optional)
+        return;
+    if (status == CUDA_ERROR_OUT_OF_MEMORY)
+        probe_note_refusal(&this_thread.probes, allocation->asked);
+    /* An expandable segment's try goes on, page by page, until the pages are mapped. */
+    else if (allocation->key.kind != HOLDING_PHYSICAL)
+        probe_note_success(&this_thread.probes);
+}
+
 static void tell_outcome(const struct miss *miss, const struct plan *plan, CUresult status)
 {
     const struct allocation *allocation = miss->allocation;
@@ -195,6 +231,11 @@ CUresult alloc_from_driver(struct allocation *allocation, struct context *curren
     if (!card)
         return shortage.lasts ? CUDA_ERROR_OUT_OF_MEMORY : allocation->attempt(allocation);
 
+    /* The context may have been made where no hook saw it. */
+    if (!admission_pass(card->device))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+
+    activity_note_work();
     alloc_note_requester(allocation);
     struct miss miss = miss_of(allocation, card, current);
     miss.request.was_passed_on = allocation->has_failed;
@@ -226,8 +267,12 @@ CUresult alloc_from_driver(struct allocation *allocation, struct context *curren
             clock_pause(SHARE_PAUSE_US);
         else if (plan.action == ACTION_MAKE_ROOM)
             make_room(&miss, plan.need);
+        else if (plan.action == ACTION_WAIT)
+            wait_for_others(&miss, plan.shortfall);
     }
 
+    wait_finish(&miss.wait, status == CUDA_SUCCESS);
+    note_try(&miss, status);
     tell_outcome(&miss, &plan, status);
     size_t keep = status == CUDA_SUCCESS ? plan.keep : miss.request.held;
     if (miss.room.open || miss.room.asking)

@@ -9,6 +9,7 @@
 #include "shim/card/idle.h"
 #include "shim/card/ordered.h"
 #include "shim/report/report.h"
+#include "shim/requests/dormancy.h"
 #include "shim/requests/listener.h"
 #include "shim/requests/reporting.h"
 #include "shim/requests/worker.h"
@@ -67,6 +68,8 @@ static void catch_up(struct card *card)
 static bool work(bool full_round)
 {
     bool aging = false;
+    if (full_round)
+        dormancy_look();
     for (struct card *card = cards_first(); card && !is_exiting(); card = card->next) {
         if (is_aging(card) && idle_age(card))
             card_rebalance(card, KEEP_AS_IS);

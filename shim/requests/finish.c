@@ -14,8 +14,8 @@ void request_finish(struct card *card)
 {
     card_lock(card);
     struct epoch *epoch = &card->epoch;
-    bool needs_thread =
-        epoch->started && (card_has_reserve(card) || card->limit || card_keeps_timeline());
+    bool needs_thread = epoch->started && (card_has_reserve(card) || card->limit ||
+                                           settings()->idle_ms || card_keeps_timeline());
     bool announce = epoch->started && !epoch->announced;
     epoch->announced = epoch->started;
     size_t reserve = epoch->budget.size;

@@ -3,6 +3,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/log.h"
 #include "shim/card/accounts.h"
+#include "shim/card/activity.h"
 #include "shim/card/balance.h"
 #include "shim/card/context.h"
 #include "shim/card/history.h"
@@ -51,6 +52,7 @@ void constructor_begin(struct construction *construction, const struct origin *o
     library_call_begin(&construction->origin);
     if (this_thread.constructing++ || process.state != PROCESS_ACTIVE)
         return;
+    activity_note_work();
     this_thread.inside++;
     struct room *room = &construction->room;
     *room = rescue_room(origin, DEVICE_CURRENT);
@@ -109,6 +111,7 @@ static struct card *note_handle(const struct construction *construction, const v
 
 static void end_outermost(struct construction *construction, int status, void *const *handle)
 {
+    wait_finish(&construction->wait, status == 0);
     struct card *card = NULL;
     if (status != 0)
         failure_of_constructor(&construction->origin, status);
@@ -124,14 +127,42 @@ static void end_outermost(struct construction *construction, int status, void *c
     request_finish_on(cards);
 }
 
+/* With room for any handle, a vague status has some other cause, which no wait would cure. */
+static bool cannot_hold_a_handle(const struct card *card)
+{
+    return card->accounts.free < PLAN_FIRST_COST_MAX;
+}
+
+static bool wait_to_construct(struct construction *construction, int status)
+{
+    struct room *room = &construction->room;
+    enum status_kind kind = status_of_library(construction->origin.library, status).kind;
+    if (!settings()->wait_ms || process.state != PROCESS_ACTIVE ||
+        gate_is_closed_for(CLOSED_CAPTURE) ||
+        !(this_thread.starved || kind == STATUS_NO_MEMORY || kind == STATUS_VAGUE))
+        return false;
+    struct card *card = wait_card(this_thread.starved ? this_thread.failed_device : DEVICE_CURRENT);
+    if (!card ||
+        (!this_thread.starved && !(room_open(room, cannot_hold_a_handle) & card_bit(card))))
+        return false;
+    struct lack lack = {.card = card, .call = construction->origin.call};
+    if (!wait_for_room(&construction->wait, room, &lack))
+        return false;
+    make_all_room(room, &construction->origin, status);
+    return true;
+}
+
 static bool is_worth_repeating(struct construction *construction, int status)
 {
-    if (status == 0 || this_thread.constructing > 1 || construction->repeated)
+    if (status == 0 || this_thread.constructing > 1)
         return false;
     this_thread.inside++;
-    construction->repeated = make_all_room(&construction->room, &construction->origin, status);
+    bool again = !construction->repeated &&
+                 make_all_room(&construction->room, &construction->origin, status);
+    again = again || wait_to_construct(construction, status);
+    construction->repeated |= again;
     this_thread.inside--;
-    return construction->repeated;
+    return again;
 }
 
 bool constructor_again(struct construction *construction, int status, void *const *handle)
@@ -187,6 +218,8 @@ static void make_room_for_next_algorithm(const struct origin *origin, int status
 
 void convolution_end(const struct origin *origin, int status)
 {
+    activity_note_work();
+    this_thread.probes.workspace = 0;
     if (status == 0)
         explain_convolution_succeeded();
     if (status != 0 || !this_thread.has_convolved) {

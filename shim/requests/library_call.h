@@ -3,12 +3,13 @@
 #pragma once
 
 #include "shim/requests/thread.h"
-#include "shim/room/room.h"
+#include "shim/requests/wait.h"
 
 /* A constructor in progress. It lives on the caller's stack. */
 struct construction {
     struct origin origin;
     struct room room;
+    struct wait wait;
     bool repeated;
 };
 

@@ -6,6 +6,7 @@
 #include "shim/base/signals.h"
 #include "shim/card/card.h"
 #include "shim/report/report.h"
+#include "shim/requests/admission.h"
 #include "shim/share/job.h"
 
 struct process process;
@@ -28,15 +29,20 @@ static void start_child(void)
     for (struct card *card = cards_first(); card; card = card->next) {
         share_forget(&card->share);
         bell_forget(&card->bell);
+        board_forget(&card->board);
     }
+    admission_forget();
 }
 
 static void start_once(void)
 {
     /* Two copies would each keep a reserve. */
     bool active = !loader_is_second_copy() && !settings()->disable && fork_watch(start_child);
-    if (active)
-        job_name(); /* while the environment is the one that the settings came from */
+    if (active) {
+        /* While the environment is the one that the settings came from. */
+        job_name();
+        admission_start();
+    }
     process.entry = process.state = active ? PROCESS_ACTIVE : PROCESS_DISABLED;
 }
 

@@ -42,15 +42,26 @@ static size_t count_cost(const struct rescue *rescue, struct context *context)
     return cost;
 }
 
+static bool make_room_or_wait(struct rescue *rescue)
+{
+    struct room *room = &rescue->room;
+    if (!room->rescue)
+        *room = rescue_room(&rescue->origin, rescue->device);
+    if (room_make(room, (struct need){.sources = SOURCES_ALL}, UINT64_MAX))
+        return true;
+    /* A constructor waits as a whole. */
+    struct lack lack = {.card = wait_card(rescue->device), .call = rescue->origin.call};
+    return !this_thread.constructing && wait_for_room(&rescue->wait, room, &lack);
+}
+
 bool rescue_again(struct rescue *rescue, CUresult status)
 {
     struct room *room = &rescue->room;
+    bool safe = rescue->repeat == REPEAT_ALWAYS || !gate_is_closed_for(CLOSED_CAPTURE);
+    if (status == CUDA_ERROR_OUT_OF_MEMORY && safe && make_room_or_wait(rescue))
+        return true;
+    wait_finish(&rescue->wait, status == CUDA_SUCCESS);
     if (status == CUDA_ERROR_OUT_OF_MEMORY) {
-        bool safe = rescue->repeat == REPEAT_ALWAYS || !gate_is_closed_for(CLOSED_CAPTURE);
-        if (safe && !room->rescue)
-            *room = rescue_room(&rescue->origin, rescue->device);
-        if (safe && room_make(room, (struct need){.sources = SOURCES_ALL}, UINT64_MAX))
-            return true;
         failure_starved(&rescue->origin, rescue->device, 0);
     } else if (status == CUDA_SUCCESS) {
         struct context *context = context_current();

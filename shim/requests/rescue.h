@@ -3,7 +3,7 @@
 #pragma once
 
 #include "shim/requests/thread.h"
-#include "shim/room/room.h"
+#include "shim/requests/wait.h"
 
 enum repeat {
     REPEAT_ALWAYS,         /* the call has no effect when it fails */
@@ -16,6 +16,7 @@ struct rescue {
     CUdevice device; /* or DEVICE_CURRENT */
     enum repeat repeat;
     struct room room;
+    struct wait wait;
 };
 
 /* Call it with each status that the call gives, until it says not to make the call again. */

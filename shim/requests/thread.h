@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/base/library.h"
-#include "shim/rules/callers.h"
+#include "shim/rules/probe.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,6 +31,7 @@ struct thread {
     bool barred;       /* or it would make no context, for some other reason */
     int failed_device; /* for either */
     bool has_convolved;
+    struct probes probes;
     /* Who made the runtime's call in progress, and whether it has reached a hook of the driver's.
      */
     const void *runtime_caller;

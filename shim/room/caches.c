@@ -2,6 +2,7 @@
 #include "shim/room/caches.h"
 
 #include "shim/card/accounts.h"
+#include "shim/card/activity.h"
 #include "shim/card/gate.h"
 #include "shim/room/python.h"
 #include "shim/room/source.h"
@@ -42,10 +43,10 @@ bool source_caches(struct card *card, struct room *room, const struct need *need
 }
 
 /* PyTorch waits for its allocator's lock with the GIL held, and that lock's owner may be waiting
- * for the GIL, to have CuPy's cache emptied. */
+ * for the GIL, to have CuPy's cache emptied, or for other processes. */
 static bool may_measure(void)
 {
-    return may_ask() && !emptyings && !settings()->observe;
+    return may_ask() && !emptyings && !waits_in_process && !settings()->observe;
 }
 
 void caches_measure(struct card *card)

@@ -13,12 +13,15 @@ static const struct file {
     {"libtorch_cuda", CALLER_PYTORCH, true},
     {"xla_cuda_plugin", CALLER_XLA, false},
     {"cupy_backends/cuda/api/runtime", CALLER_CUPY, false},
+    {"libtensorflow", CALLER_TENSORFLOW, false},
 };
 
 const char *caller_name(enum caller caller)
 {
-    static const char *const names[CALLER_COUNT] = {
-        [CALLER_PYTORCH] = "PyTorch", [CALLER_XLA] = "XLA", [CALLER_CUPY] = "CuPy"};
+    static const char *const names[CALLER_COUNT] = {[CALLER_PYTORCH] = "PyTorch",
+                                                    [CALLER_XLA] = "XLA",
+                                                    [CALLER_CUPY] = "CuPy",
+                                                    [CALLER_TENSORFLOW] = "TensorFlow"};
     return names[caller];
 }
 
@@ -69,10 +72,13 @@ static struct treatment by_code(enum caller caller, const struct circumstances *
 
 struct treatment caller_treatment(enum caller caller, const struct circumstances *now)
 {
-    struct treatment treatment = by_code(caller, now);
+    struct treatment known = by_code(caller, now);
+    struct treatment treatment = known;
     if (now->fixed_reserve)
         treatment =
-            (struct treatment){.retries = now->retrying_is_loaded, .askable = treatment.askable};
+            (struct treatment){.retries = now->retrying_is_loaded, .askable = known.askable};
+    treatment.asks_again = known.retries || caller == CALLER_XLA || caller == CALLER_TENSORFLOW;
+    treatment.tries_algorithms = caller == CALLER_PYTORCH;
     if (now->lend == LEND_ALL)
         treatment.allowance = ALLOW_ALL;
     return treatment;

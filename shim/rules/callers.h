@@ -10,7 +10,14 @@
 #include <stdbool.h>
 
 /* The job's allocators. NVIDIA's libraries are not among them: see shim/base/library.h. */
-enum caller { CALLER_OTHER, CALLER_PYTORCH, CALLER_XLA, CALLER_CUPY, CALLER_COUNT };
+enum caller {
+    CALLER_OTHER,
+    CALLER_PYTORCH,
+    CALLER_XLA,
+    CALLER_CUPY,
+    CALLER_TENSORFLOW,
+    CALLER_COUNT
+};
 
 /* "PyTorch", or NULL for CALLER_OTHER. */
 const char *caller_name(enum caller caller);
@@ -29,10 +36,13 @@ enum allowance {
 /* All zeroes is how a caller of which nothing is known is treated. */
 struct treatment {
     enum allowance allowance;
-    bool retries;    /* when refused, it empties its cache and asks again */
-    bool askable;    /* it can be asked to empty that cache for another */
-    bool sees_half;  /* it is shown the card less half the reserve, whatever else happens */
-    double fraction; /* of the total that it is shown, which it will take; 0 if unknown */
+    bool retries;   /* when refused, it empties its cache and asks again */
+    bool askable;   /* it can be asked to empty that cache for another */
+    bool sees_half; /* it is shown the card less half the reserve, whatever else happens */
+    /* Whatever the settings: see probe.h. */
+    bool asks_again;       /* a first refusal is never the end */
+    bool tries_algorithms; /* refused a workspace, it takes another of cuDNN's algorithms */
+    double fraction;       /* of the total that it is shown, which it will take; 0 if unknown */
 };
 
 /* What is true of the process. Only those that bear on the caller in question need be set. */

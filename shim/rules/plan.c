@@ -120,11 +120,11 @@ static struct plan plan_beyond_budget(const struct figures *figures, const struc
 {
     if (!driver_may_have_more(figures, request))
         return just(ACTION_REFUSE, request);
-    bool would_fit = request->ask.bytes <= figures->free;
+    bool fits = request->ask.bytes <= figures->free;
     /* What is free cannot meet a larger request, and holding it might only trip a neighbour. */
-    if (!request->has_held && (figures->yields || would_fit))
+    if (!request->has_held && (figures->yields || fits))
         return just(ACTION_HOLD, request);
-    bool unguarded = would_fit && figures->held < whole_grains(figures->budget->owed);
+    bool unguarded = fits && figures->held < whole_grains(figures->budget->owed);
     return just(unguarded ? ACTION_REFUSE : ACTION_CALL, request);
 }
 
@@ -179,12 +179,56 @@ static struct plan plan_for_job(const struct figures *figures, const struct requ
     return beyond;
 }
 
+/* ---- Waiting ---- */
+
+/* Whether the request would be met if other processes freed this much. */
+static bool would_fit(const struct figures *figures, const struct request *request, size_t freed)
+{
+    if (request->library || !figures->budget)
+        return request->ask.bytes <= figures->available + freed;
+    struct budget then = *figures->budget;
+    budget_update(&then, then.spare + freed, then.live);
+    return request->ask.bytes <= then.spare &&
+           loan_judge(figures->loan, &then, &request->ask) != VERDICT_REFUSE;
+}
+
+/* The fewest whole grains that they must free; or 0 if nothing that they do could help. */
+static size_t shortfall(const struct figures *figures, const struct request *request)
+{
+    size_t in_reach = figures->limited ? figures->limit_free : min(figures->capacity, SIZE_LARGEST);
+    size_t enough = minus(in_reach, figures->available) / BUDGET_GRAIN;
+    if (!would_fit(figures, request, enough * BUDGET_GRAIN))
+        return 0;
+    for (size_t too_few = 0; too_few + 1 < enough;) {
+        size_t middle = too_few + (enough - too_few) / 2;
+        if (would_fit(figures, request, middle * BUDGET_GRAIN))
+            enough = middle;
+        else
+            too_few = middle;
+    }
+    return enough * BUDGET_GRAIN;
+}
+
 struct plan plan_request(const struct figures *figures, const struct request *request)
 {
     if (figures->observed)
         return just(request->failures || request->was_passed_on ? ACTION_REFUSE : ACTION_CALL,
                     request);
-    return request->library ? plan_for_library(figures, request) : plan_for_job(figures, request);
+    struct plan plan =
+        request->library ? plan_for_library(figures, request) : plan_for_job(figures, request);
+    if (plan.action == ACTION_REFUSE && request->may_wait &&
+        (plan.shortfall = shortfall(figures, request)))
+        plan.action = ACTION_WAIT;
+    return plan;
+}
+
+void plan_note_wait(struct request *request, bool goes_on)
+{
+    request->may_wait = goes_on;
+    if (goes_on) {
+        request->sources = request->failures = 0;
+        request->has_held = false;
+    }
 }
 
 void plan_note_failure(struct request *request)

@@ -1,4 +1,4 @@
-/* What to do next about a request for memory: call the driver, make room first, or refuse.
+/* What to do next about a request for memory: call the driver, make room first, wait, or refuse.
  *
  * Pure, and the one home of every exception. The caller measures the card, does what the plan says,
  * notes in the request what it has tried, and asks again until the driver has given the memory or
@@ -43,6 +43,7 @@ struct figures {
     size_t idle;          /* in the pool */
     size_t arena_unused;  /* of the arena's slabs */
     size_t libraries;     /* what they have taken so far */
+    size_t limit_free;    /* what nobody uses of the job's limit, if it has one */
     bool pool_can_give;   /* SOURCE_POOL has something to give, or is giving it just now */
     bool observed;        /* the shim is to change nothing */
     bool limited;         /* the job has a limit */
@@ -58,6 +59,7 @@ struct request {
     enum library library; /* LIBRARY_NONE for the job */
     bool constructing;    /* it comes from inside a handle's constructor */
     bool optional;        /* it is the shim's own idea, so nothing is lent to it */
+    bool may_wait;        /* for other processes: waiting is on, and this is no probe */
 
     size_t held; /* of the reserve, when the request came */
 
@@ -72,6 +74,7 @@ enum action {
     ACTION_CALL,
     ACTION_MAKE_ROOM,
     ACTION_HOLD, /* hold all that is owed, so that the driver can be asked without risk to it */
+    ACTION_WAIT, /* for other processes to free memory, and then start afresh */
     ACTION_REFUSE,
 };
 
@@ -80,6 +83,7 @@ struct plan {
     struct need need; /* for ACTION_MAKE_ROOM */
     size_t keep;      /* how much of the reserve should be held once the request has been met */
     size_t lent;      /* how much of the request the reserve pays for */
+    size_t shortfall; /* for ACTION_WAIT: how much they must free */
     bool past_limit;  /* the call is made even if the job's limit has no room for it */
 };
 
@@ -90,6 +94,10 @@ void plan_note_failure(struct request *request);
 
 /* Notes which sources have now been tried, and whether the last of them made any room. */
 void plan_note_room(struct request *request, unsigned tried, bool made);
+
+/* Notes that a wait is over: every source is worth trying again, or else the request is given up.
+ */
+void plan_note_wait(struct request *request, bool goes_on);
 
 /* Whether a call that names no size, and has failed, may have done so for lack of memory. */
 bool plan_card_is_full(size_t available, size_t total);

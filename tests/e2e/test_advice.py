@@ -20,7 +20,7 @@ from harness.telling import (
     read_report,
 )
 
-HOPELESS = "No setting helps."
+HOPELESS = "No setting helps"
 
 
 def told(card, job, reason, **options):
@@ -60,9 +60,11 @@ def test_other_processes_are_named_and_waiting_for_them_cures(machine, text):
     neighbour = card.neighbour(leave=450)
     message = told(card, steps(text), "neighbours")
     assert f"pid {neighbour.pid} cusim-card, user {getpass.getuser()}: 15.56 GiB" in message
-    assert advice(message).startswith(f"{HOPELESS} Wait for those processes")
+    assert advice(message).startswith(f"{HOPELESS} while they stay. Wait for those processes")
+    job = card.start(steps(text), settings={"WAIT": re.search(r"--wait (\w+)", message)[1]})
+    job.expect_message("is waiting")
     neighbour.wait()
-    assert_passes(card, steps(text))
+    assert job.wait().ok
 
 
 def test_a_card_that_has_room_is_named_and_moving_to_it_cures(machine):

@@ -92,6 +92,7 @@ def test_nothing_is_imported_that_ends_or_reconfigures_the_host():
     assert {pair for pair in imported if pair[1] in forbidden.split()} == {
         ("threads", "exit"),  # for a job whose last thread has ended, as glibc would
         ("signals", "sigaction"),  # only to read
+        ("interrupt", "sigaction"),  # only while a call waits, which CUHEADROOM_WAIT asks for
     }
 
 

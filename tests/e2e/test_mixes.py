@@ -2,13 +2,11 @@
 
 import random
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from job_runs import AS_PYTORCH, AS_XLA
 
-from harness import BUILD, MIB, Machine
+from harness import BUILD, MIB
 from harness.users import Users, needs_root
 
 COSTS = {"context": 300, "cublas": 94, "cudnn": 84, "convolution": 150}
@@ -27,14 +25,6 @@ TORCH = """if True:
         elif step != "convolve":
             tensors.append(torch.empty(int(step.split("=")[1][:-1]) << 20))
 """
-
-
-@pytest.fixture
-def public_machine():
-    with tempfile.TemporaryDirectory() as directory:
-        made = []
-        yield lambda card: made.append(Machine(Path(directory), cards=[card], **COSTS)) or made[0]
-        made[0].close()
 
 
 def split(rng, total, parts):
@@ -71,7 +61,7 @@ def test_all_finish(public_machine, seed):
     card = rng.choice([6144, 8192, 16384, 24576, 81920])
     reserve = min(card // 8, 1024)
     count = rng.randint(2, min(8, card // 1500))
-    host = public_machine(card)
+    host = public_machine(cards=[card], **COSTS)
     users = Users(host)
     room = card - reserve - count * (sum(COSTS.values()) + 4)
     left = dict(start(rng, host, users, mib) for mib in split(rng, room, count))

@@ -14,6 +14,7 @@ static const struct {
     {SITE "jax_plugins/xla_cuda12/xla_cuda_plugin.so", CALLER_XLA, CALLER_XLA},
     {SITE "cupy_backends/cuda/api/runtime.cpython-311-x86_64-linux-gnu.so", CALLER_CUPY,
      CALLER_CUPY},
+    {SITE "tensorflow/libtensorflow_framework.so.2", CALLER_TENSORFLOW, CALLER_TENSORFLOW},
     {SITE "torch/lib/libc10.so", CALLER_OTHER, CALLER_OTHER},
     {SITE "pygpu/libgpuarray.so.3", CALLER_OTHER, CALLER_OTHER},
     {"", CALLER_OTHER, CALLER_OTHER},
@@ -112,4 +113,18 @@ TEST_LOOP(lend_all_lets_every_caller_take_all_whatever_else_is_set, CALLER_COUNT
     ck_assert_int_eq(caller_treatment(_i, &now).allowance, ALLOW_ALL);
     now.fixed_reserve = true;
     ck_assert_int_eq(caller_treatment(_i, &now).allowance, ALLOW_ALL);
+}
+
+TEST_LOOP(what_a_framework_does_when_refused_depends_on_no_setting, 2)
+{
+    struct circumstances now = usual;
+    now.fixed_reserve = _i;
+    for (enum caller caller = 0; caller < CALLER_COUNT; caller++) {
+        struct treatment treatment = caller_treatment(caller, &now);
+        ck_assert_int_eq(treatment.asks_again, caller != CALLER_OTHER);
+        ck_assert_int_eq(treatment.tries_algorithms, caller == CALLER_PYTORCH);
+    }
+    now.pytorch = PYTORCH_ASYNC;
+    ck_assert(!caller_treatment(CALLER_PYTORCH, &now).asks_again);
+    ck_assert_str_eq(caller_name(CALLER_TENSORFLOW), "TensorFlow");
 }

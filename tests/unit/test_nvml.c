@@ -31,7 +31,7 @@ static int stop(void)
 
 static int get_device(const char *uuid, void **device)
 {
-    *device = NULL;
+    *device = computing; /* any address */
     return strcmp(uuid, "GPU-ab000000-0000-0000-0000-0000000000cd") != 0;
 }
 

@@ -681,3 +681,102 @@ TEST_LOOP(on_an_observed_card_the_driver_is_called_once_and_has_the_last_word, 2
     plan_note_failure(&request);
     assert_action(ACTION_REFUSE);
 }
+
+/* ---- Waiting ---- */
+
+/* Every other source has been tried, and the driver has failed. */
+static void has_run_out(void)
+{
+    request.may_wait = true;
+    request.sources = SOURCES_ALL;
+    request.failures = 2;
+    request.has_held = true;
+}
+
+static void assert_waits_for(size_t mib)
+{
+    assert_action(ACTION_WAIT);
+    assert_mib(plan().shortfall, mib);
+}
+
+TEST(a_request_waits_only_if_it_may_and_only_instead_of_being_refused)
+{
+    card_with(1024, 0);
+    job_asks(pytorch, 3000);
+    request.may_wait = true;
+    assert_action(ACTION_CALL);
+    has_run_out();
+    assert_waits_for(1976);
+    request.may_wait = false;
+    assert_action(ACTION_REFUSE);
+}
+
+TEST_LOOP(a_caller_that_leaves_the_reserve_waits_for_that_much_more, 8)
+{
+    card_with(1024, 0);
+    job_asks(unknown, 3000 + 2 * (size_t)_i);
+    has_run_out();
+    assert_waits_for(3000 + 2 * (size_t)_i);
+}
+
+TEST(a_library_waits_for_what_it_lacks_and_no_reserve)
+{
+    card_with(100, 0);
+    library_asks(LIBRARY_CUFFT, 800);
+    has_run_out();
+    assert_waits_for(700);
+}
+
+TEST(a_request_that_the_driver_failed_though_it_showed_the_room_waits_for_any_change)
+{
+    card_with(1024, 0);
+    job_asks(pytorch, 1000);
+    has_run_out();
+    assert_waits_for(2);
+}
+
+TEST(a_request_on_a_card_that_cannot_be_measured_is_judged_by_the_last_figures)
+{
+    card_with(100, 0);
+    job_asks(unknown, 800);
+    card.budget = NULL;
+    has_run_out();
+    assert_waits_for(700);
+}
+
+TEST(a_request_larger_than_the_card_does_not_wait)
+{
+    card_with(100, 0);
+    library_asks(LIBRARY_CUFFT, 16384);
+    has_run_out();
+    assert_waits_for(16284);
+    request.ask.bytes += BUDGET_GRAIN;
+    assert_action(ACTION_REFUSE);
+    card.capacity = SIZE_MAX;
+    request.ask.bytes = SIZE_LARGEST + BUDGET_GRAIN;
+    assert_action(ACTION_REFUSE);
+}
+
+TEST(a_request_over_the_limit_does_not_wait_and_one_under_it_does)
+{
+    card_with(100, 0);
+    card.limited = true;
+    card.limit_free = 800 * MiB;
+    job_asks(pytorch, 800);
+    has_run_out();
+    assert_waits_for(700);
+    card.limit_free -= BUDGET_GRAIN;
+    assert_action(ACTION_REFUSE);
+}
+
+TEST(after_a_wait_a_request_starts_afresh_or_is_refused)
+{
+    card_with(100, 0);
+    job_asks(unknown, 800);
+    has_run_out();
+    plan_note_wait(&request, false);
+    assert_action(ACTION_REFUSE);
+    ck_assert(request.sources && request.failures && request.has_held);
+    plan_note_wait(&request, true);
+    ck_assert(request.may_wait && !request.sources && !request.failures && !request.has_held);
+}

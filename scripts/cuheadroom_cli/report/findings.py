@@ -13,6 +13,8 @@ from .words import PARTS, duration, plural
 RESERVE_STEP = 64 * MIB
 RESERVE_MARGIN = 8
 
+NEED_STEP = 128 * MIB
+
 # Kernels that load unseen take up to this. If the rest grew by more, it was something else.
 UNSEEN_MAX = 800 * MIB
 
@@ -132,9 +134,38 @@ def pool(card: Card) -> Iterator[str]:
         )
 
 
-RULES = (difference, caches, growth, sufficient_reserve, loans, neighbours, rescues, refusals, pool)
+def waits(card: Card) -> Iterator[str]:
+    if card.counter("waits"):
+        yield (
+            f"The job waited {plural(card.counter('waits'), 'time')} for other processes to free "
+            f"memory, {duration(card.counter('waited_ms'))} in all."
+        )
+
+
+def room_to_claim(card: Card) -> Iterator[str]:
+    if card.need:
+        enough = -(-(card.need + min(rest_growth(card), UNSEEN_MAX)) // NEED_STEP) * NEED_STEP
+        yield (
+            "To start it only where all of it fits, with its context and reserve, use "
+            f"`cuheadroom run --need {spell(min(enough, card.total))}`."
+        )
+
+
+RULES = (
+    difference,
+    caches,
+    growth,
+    sufficient_reserve,
+    loans,
+    neighbours,
+    rescues,
+    refusals,
+    waits,
+    pool,
+    room_to_claim,
+)
 # These take the run to have gone well. After a failure, the library's diagnosis is the only advice.
-HOPEFUL_RULES = (sufficient_reserve, refusals)
+HOPEFUL_RULES = (sufficient_reserve, refusals, room_to_claim)
 
 
 def findings(report: Report, card: Card) -> list[str]:

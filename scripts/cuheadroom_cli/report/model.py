@@ -79,6 +79,7 @@ class Card(NamedTuple):
     usage: Usage
     libraries: dict[str, int]
     peak: int
+    need: int  # 0 in a report from 0.1.0
     libraries_peak: int
     shown_total: int
     arena: int

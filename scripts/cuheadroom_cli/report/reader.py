@@ -138,6 +138,7 @@ def parse_card(fields: Fields, readable: dict[str, str]) -> Card:
         usage=parse_usage(fields.child("usage")),
         libraries=fields.child("libraries").numbers(),
         peak=fields.number("peak"),
+        need=fields.number("need") if fields.has("need") else 0,
         libraries_peak=fields.number("libraries_peak"),
         shown_total=fields.number("shown_total"),
         arena=fields.number("arena"),

@@ -22,7 +22,7 @@ STYLE = """
 .handle { --colour: #17795f; }
 .rescue { --colour: #7a45c4; }
 .refusal { --colour: #b85c00; }
-.loan { --colour: #876a00; }
+.loan, .wait { --colour: #876a00; }
 .failure { --colour: #c62f2f; }
 .reset { --colour: #5a6475; }
 

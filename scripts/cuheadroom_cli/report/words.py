@@ -35,6 +35,7 @@ EVENTS = {
     "refusal": ("Refused", "{}"),
     "loan": ("Loan", "{} of the reserve"),
     "failure": ("Failed", "needed {}"),
+    "wait": ("Waited", "for {}"),
     "reset": ("Context ended", "{}"),
 }
 
