@@ -1,4 +1,4 @@
-"""The report's pages as a browser lays them out. It opens local files only."""
+"""The pages of the report and the history as a browser lays them out. It opens local files only."""
 
 import json
 import shutil
@@ -9,7 +9,7 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 import cuheadroom
-from harness import ROOT
+from harness import ROOT, histories
 from harness.reports import MAIN, holder, layer, python, report
 from harness.telling import COMMAND
 
@@ -40,19 +40,26 @@ def browser():
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    def show(*documents, width=1200, scheme="light"):
-        files = [tmp_path / f"rank{rank}.json" for rank in range(len(documents))]
-        for file, document in zip(files, documents):
-            file.write_text(json.dumps(document))
-        names = [file.name for file in files]
-        subprocess.run([*COMMAND, "report", *names, "--html", "p.html"], cwd=tmp_path, check=True)
+def open_page(browser, tmp_path):
+    def open_page(*words, width=1200, scheme="light"):
+        subprocess.run([*COMMAND, *words, "--html", "p.html"], cwd=tmp_path, check=True)
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         media = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", media)
         browser.get((tmp_path / "p.html").as_uri())
         assert browser.get_log("browser") == [], "the page tried to load or run something"
+
+    return open_page
+
+
+@pytest.fixture
+def show(open_page, tmp_path):
+    def show(*documents, **screen):
+        files = [tmp_path / f"rank{rank}.json" for rank in range(len(documents))]
+        for file, document in zip(files, documents):
+            file.write_text(json.dumps(document))
+        open_page("report", *(file.name for file in files), **screen)
 
     return show
 
@@ -174,3 +181,18 @@ def test_all_text_has_the_contrast_that_wcag_asks_for(browser, show, scheme):
         for text, *colours in texts:
             dark, light = sorted(map(luminance, colours))
             assert (light + 0.05) / (dark + 0.05) >= 4.5, text
+
+
+@pytest.mark.parametrize("width", [380, 1200])
+def test_a_history_is_drawn_to_scale_and_its_names_stay_text(browser, open_page, tmp_path, width):
+    for job in "abc":
+        histories.save(tmp_path, histories.record(job))
+    failure = histories.failure(reason=HOSTILE, card="long" * 60)
+    histories.save(tmp_path, histories.record("d", failure, host=HOSTILE))
+    open_page("history", tmp_path, width=width)
+    assert HOSTILE in browser.find_element(By.TAG_NAME, "body").text
+    assert browser.execute_script("return document.documentElement.scrollWidth") <= width
+    for shape, length in ("rect", "height"), (".parts i", "width"):
+        sound = browser.find_element(By.CSS_SELECTOR, f"{shape}.no_failure-job")
+        failed = sound.find_element(By.XPATH, "preceding-sibling::*[1]")
+        assert sound.rect[length] / failed.rect[length] == pytest.approx(3, rel=0.05)

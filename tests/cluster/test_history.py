@@ -79,9 +79,13 @@ def test_a_full_or_read_only_directory_costs_one_message(node, options, cause):
     assert not list(node.history.glob("*/*/*"))
 
 
-def test_a_job_runs_and_exits_while_its_write_hangs_beyond_killing(node):
+OLD_KERNEL = ["strace", "-fo/dev/null", "--trace=close_range", "--inject=close_range:error=ENOSYS"]
+
+
+@pytest.mark.parametrize("kernel", [[], OLD_KERNEL], ids=["this kernel", "before 5.9"])
+def test_a_job_runs_and_exits_while_its_write_hangs_beyond_killing(node, kernel):
     # cat ends only when nothing has the job's output open any more.
-    pipeline = ["bash", "-c", 'set -o pipefail; "$@" | cat', "bash", *JOB]
+    pipeline = ["bash", "-c", 'set -o pipefail; "$@" | cat', "bash", *kernel, *JOB]
     with hung(node.history) as taken:
         job = node.start(pipeline, settings={"HISTORY": node.history})
         job.expect("waiting")
@@ -109,6 +113,14 @@ def test_a_write_to_a_server_that_is_down_is_given_up_and_ends_with_the_job(node
         assert ["It does not answer" in message for message in result.messages] == [True]
         # Long before its own time is up. A process that has ended has no program.
         wait_until(lambda: not os.path.exists(f"/proc/{second}/exe"), "its end", timeout=5)
+
+
+def test_a_job_under_valgrind_leaves_its_record(node):
+    result = node.run(
+        ["valgrind", "--quiet", "--tool=none", *JOB], settings={"HISTORY": node.history}
+    )
+    assert (result.returncode, result.messages) == (3, [])
+    assert len(histories.read_all(node.history)) == 1
 
 
 def test_a_user_in_a_container_writes_under_the_uid_that_it_has_outside(node):

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import stat
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -188,7 +189,7 @@ print(oct(os.umask(0)), signal.alarm(0) > 800, [link for link in links if "/hist
     ],
 )
 def test_a_bad_directory_costs_one_message(host, trouble, cause):
-    assert host.run(["sh", "-c", trouble], shim=False).ok
+    subprocess.run(["sh", "-ec", trouble], cwd=host.directory, check=True)
     result = host.run(steps("fill cudnn"), **kept(host))
     assert result.ok
     (message,) = result.messages
