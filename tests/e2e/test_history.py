@@ -96,6 +96,16 @@ def test_a_trial_records_which_jobs_would_have_been_saved(host):
     assert (jobs[0]["used"] > 15 * GIB, jobs[2]["libraries"] > 50 * MIB) == (True, True)
 
 
+def test_a_job_that_waited_for_room_counts_as_saved(host):
+    neighbour = host.neighbour(leave=4096)
+    job = host.start(steps("malloc=1M insist=8G"), **kept(host, WAIT="100s"))
+    job.expect_message("is waiting")
+    neighbour.wait()
+    assert job.wait().ok
+    (waited,) = summary(host)["jobs"]
+    assert (waited["outcome"], waited["waits"], waited["waited_ms"] > 0) == ("saved", 1, True)
+
+
 def test_any_name_is_recorded_as_text(host):
     assert host.run(steps("malloc=1M"), **kept(host, JOB='../"\n\udcff')).ok
     assert [job["job"] for job in summary(host)["jobs"]] == ['../"\n\ufffd']

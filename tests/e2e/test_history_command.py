@@ -63,6 +63,7 @@ def test_each_job_has_one_outcome(history):
         record("own bug", exit_status=1),
         record("rescued", cards=rescued),
         record("waited", cards=[card(waits=1, waited_ms=5)]),
+        record("killed waiting", cards=[card(waits=1)], exit_status=None),
         record("rescued, then own bug", cards=rescued, exit_status=1),
         record("rescued, then failed", failure(), cards=rescued),
         record("recovered", failure(), exit_status=0),
@@ -76,13 +77,13 @@ def test_each_job_has_one_outcome(history):
     )
     assert history.jobs("outcome") == {
         **dict.fromkeys(["plain", "own bug", "rescued, then own bug"], "no_failure"),
-        **dict.fromkeys(["recovered", "still trying"], "no_failure"),
+        **dict.fromkeys(["recovered", "still trying", "killed waiting"], "no_failure"),
         **dict.fromkeys(["rescued", "waited"], "saved"),
         **dict.fromkeys(["rescued, then failed", "aborted", "aborted while trying"], "failed"),
         **dict.fromkeys(["half curable", "not observed", "one rank of two"], "failed"),
         "curable": "would_be_saved",
     }
-    total = {"jobs": 14, "failed": 7, "would_be_saved": 1, "saved": 2, "median_share_used": 0.25}
+    total = {"jobs": 15, "failed": 7, "would_be_saved": 1, "saved": 2, "median_share_used": 0.25}
     assert history.json()["total"] == total
 
 

@@ -104,8 +104,10 @@ def job_of(records: list[Record], now_ms: int) -> Job:
 
     if failures:
         outcome = CURABLE if curable else FAILED
+    elif (rescues and not status) or (waits and status == 0):  # it may have been killed waiting
+        outcome = SAVED
     else:
-        outcome = SAVED if (rescues or waits) and not status else NO_FAILURE
+        outcome = NO_FAILURE
     cards = [use_of(users, now_ms) for users in by_card.values()]
     first = records[0]
     return Job(
