@@ -1,6 +1,5 @@
 """The record that each process leaves. tests/cluster has directories that are full or hung."""
 
-import contextlib
 import json
 import os
 import re
@@ -8,13 +7,11 @@ import signal
 import stat
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pytest
 from job_runs import steps
 
-from harness import GIB, MIB, Machine, histories, wait_until
+from harness import GIB, MIB, histories, wait_until
 from harness.telling import COMMAND, cudnn_job, read_report
 from harness.users import Users, needs_root
 
@@ -267,15 +264,9 @@ def test_whoever_may_list_the_directory_may_read_the_records(host, top, director
     assert modes == [directory, directory, file]
 
 
-@pytest.fixture
-def public_machine():
-    with tempfile.TemporaryDirectory() as top, contextlib.closing(Machine(Path(top))) as host:
-        yield host
-
-
 @needs_root
 def test_users_share_the_directory_and_none_writes_into_anothers(public_machine):
-    host = public_machine
+    host = public_machine()
     users, history = Users(host), host.directory / "history"
     history.mkdir()
     history.chmod(0o1777)
