@@ -235,13 +235,22 @@ static void add_settings_between(const struct draft *draft, const char *before, 
     text_add(draft->text, after);
 }
 
+/* With CUHEADROOM_WAIT. What fails unseen inside a library, or during a capture, may not be
+ * repeated, and cuDNN's own search for an algorithm is taken for a probe. */
+static bool would_have_waited(const struct failure *failure)
+{
+    return failure->allocation_failed && !failure->capturing &&
+           !(failure->driver_call && failure->library == LIBRARY_CUDNN) &&
+           !failure->card.trial.observed && !failure->card.counters[COUNTER_WAITS];
+}
+
 static void add_advice_on_neighbours(const struct draft *draft)
 {
     const struct diagnosis *diagnosis = draft->diagnosis;
     if (!diagnosis->remedy.count)
         text_add(draft->text, "No setting helps while they stay. ");
     text_add(draft->text, "Wait for those processes to end");
-    if (!draft->facts->failure.card.counters[COUNTER_WAITS])
+    if (would_have_waited(&draft->facts->failure))
         text_add(draft->text, " (`cuheadroom run --wait 1h` does that)");
     text_add(draft->text, ", or ");
     draft_other_card(draft);

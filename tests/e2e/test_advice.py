@@ -61,10 +61,13 @@ def test_other_processes_are_named_and_waiting_for_them_cures(machine, text):
     message = told(card, steps(text), "neighbours")
     assert f"pid {neighbour.pid} cusim-card, user {getpass.getuser()}: 15.56 GiB" in message
     assert advice(message).startswith(f"{HOPELESS} while they stay. Wait for those processes")
-    job = card.start(steps(text), settings={"WAIT": re.search(r"--wait (\w+)", message)[1]})
-    job.expect_message("is waiting")
+    option = re.search(r"--wait (\w+)", message)
+    assert bool(option) != ("nccl" in text), "a communicator's hidden memory cannot be waited for"
+    if option:
+        job = card.start(steps(text), settings={"WAIT": option[1]})
+        job.expect_message("is waiting")
     neighbour.wait()
-    assert job.wait().ok
+    assert (job.wait() if option else card.run(steps(text))).ok
 
 
 def test_a_card_that_has_room_is_named_and_moving_to_it_cures(machine):

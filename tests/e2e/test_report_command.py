@@ -264,6 +264,11 @@ def card(document):
     return card
 
 
+def test_a_smaller_reserve_is_not_advised_to_a_job_that_does_not_pay_for_it(document, card):
+    card.update(libraries_peak=200 * MIB, shown_total=card["total"] - GIB // 2)
+    assert "CUHEADROOM_RESERVE" not in printed(document)
+
+
 @pytest.mark.parametrize(
     ("libraries", "finding"),
     [

@@ -79,6 +79,10 @@ def sufficient_reserve(card: Card) -> Iterator[str]:
     need = card.libraries_peak + min(rest_growth(card), UNSEEN_MAX)
     enough = -(-(need + need // RESERVE_MARGIN) // RESERVE_STEP) * RESERVE_STEP
     took = f"Libraries and kernels took up to {format_size(need)}"
+    # PyTorch and JAX do not pay for the default reserve in full, but would for one that is set.
+    is_paid_for = (card.limit or card.total) - card.shown_total >= card.reserve
+    if enough < card.reserve and not is_paid_for:
+        return
     if enough < card.reserve:
         yield (
             f"{took}, so CUHEADROOM_RESERVE={spell(enough)} would have sufficed, and given the job "
