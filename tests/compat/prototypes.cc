@@ -8,9 +8,11 @@
 
 // Keeps out the C++ overloads of the runtime's calls.
 #define __CUDA_RUNTIME_H__
+#include <cuda_runtime_api.h>
+
+// After the runtime's, as these would take the older copies of its headers that lie beside them.
 #include <cublasLt.h>
 #include <cublas_v2.h>
-#include <cuda_runtime_api.h>
 #include <cudnn.h>
 #include <curand.h>
 #include <cusolverDn.h>

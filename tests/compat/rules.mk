@@ -5,7 +5,8 @@ COMPAT_CONDA_cudart-10.2 := cudatoolkit=10.2.89=hdec6ad0_13
 COMPAT_CONDA_cudnn-8.9 := cudnn=8.9.7.29=hbc23b4c_3
 COMPAT_CONDA_ucx-1.20 := ucx=1.20.1=hf72d326_0
 COMPAT_CONDA := $(addprefix $(CACHE)/,cudart-10.2 cudnn-8.9 ucx-1.20)
-COMPAT_WHEELS := $(addprefix $(CACHE)/,cuda-11.8 cuda-12.9 cusparse-12.5 nvjitlink-12.1 nvjitlink-12.8)
+COMPAT_WHEELS := $(addprefix $(CACHE)/,cuda-11.8 cuda-12.9 cuda-13.3 cusparse-12.5 nvjitlink-12.1 \
+                   nvjitlink-12.8)
 
 $(COMPAT_CONDA):
 	@$(CACHE_TOOL) conda $(@F) $(COMPAT_CONDA_$(@F))

@@ -11,10 +11,12 @@ from harness import ROOT
 from loader.hooks import DRIVER_HOOKS, EXPORTS
 
 PROTOTYPES = (ROOT / "tests/compat/prototypes.cc").read_text()
+# Some hooks are of calls that are newer than the installed toolkit may be.
+NEWEST = CACHE / "cuda-13.3/nvidia/cu13/include"
 
 
 def compile_cxx(source, *includes):
-    flags = [f"-isystem{directory}" for directory in (*includes, INCLUDE)]
+    flags = [f"-isystem{directory}" for directory in (NEWEST, *includes, INCLUDE)]
     command = [os.environ.get("CXX", "c++"), "-std=c++17", "-fsyntax-only", f"-I{ROOT}", *flags]
     return subprocess.run([*command, "-xc++", "-"], input=source, capture_output=True, text=True)
 
