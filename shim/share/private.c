@@ -17,11 +17,16 @@ static mode_t private_mode(mode_t type)
     return type == S_IFDIR ? S_IRWXU : S_IRUSR | S_IWUSR;
 }
 
-/* A file with a second name may be any of the user's, linked here while the directory was open. */
 static bool is_owned(const struct stat *status, mode_t type, uid_t owner)
 {
-    return (status->st_mode & S_IFMT) == type && status->st_uid == owner &&
-           (type == S_IFDIR || status->st_nlink <= 1);
+    return (status->st_mode & S_IFMT) == type && status->st_uid == owner;
+}
+
+/* A file with a second name may be any of the user's, linked here while the directory was open.
+ * Readers do not mind, or one user could hide another's jobs by making a link. */
+static bool may_change(const struct stat *status)
+{
+    return is_owned(status, S_IFREG, geteuid()) && status->st_nlink <= 1;
 }
 
 static int open_checked(struct descriptor *opened, int parent, const char *name, int flags,
@@ -29,9 +34,12 @@ static int open_checked(struct descriptor *opened, int parent, const char *name,
 {
     flags |= type == S_IFDIR ? O_DIRECTORY : 0;
     int error = descriptor_open(opened, parent, name, flags, private_mode(type));
-    if (error || (is_owned(&opened->status, type, owner) &&
-                  (opened->status.st_mode & ACCESSPERMS) == private_mode(type)))
+    if (error)
         return error;
+    const struct stat *status = &opened->status;
+    bool fits = flags & O_RDWR ? may_change(status) : is_owned(status, type, owner);
+    if (fits && (status->st_mode & ACCESSPERMS) == private_mode(type))
+        return 0;
     descriptor_close(opened);
     return EPERM;
 }
@@ -77,7 +85,7 @@ static bool repair_file(const struct descriptor *directory, const char *name)
     struct stat status;
     if (fstatat(descriptor_number(directory), name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return errno == ENOENT;
-    if (is_owned(&status, S_IFREG, geteuid()))
+    if (may_change(&status))
         return is_done(fchmodat(descriptor_number(directory), name, private_mode(S_IFREG), 0));
     return private_clear(descriptor_number(directory), name, &status);
 }

@@ -1,8 +1,9 @@
 /* Opening a user's own directories and files in a place where anybody can write, and putting right
  * what an earlier job, or the user, has left wrong there.
  *
- * Private means a directory of mode 0700, or a file of mode 0600 with one name. Functions give 0 or
- * an errno value, which is EPERM for something that is not private. `type` is S_IFDIR or S_IFREG.
+ * Private means a directory of mode 0700, or a file of mode 0600. A file that is to be written must
+ * also have only one name. Functions give 0 or an errno value, which is EPERM for something that is
+ * not private. `type` is S_IFDIR or S_IFREG.
  */
 #pragma once
 
