@@ -14,6 +14,7 @@ static struct trial trial_of(const struct card *card, const struct budget *budge
     struct budget would_be;
     budget_start(&would_be, card->trial, min(card->trial.total, card->total - budget->taken), 0);
     struct trial trial = {.observed = true,
+                          .insists = budget->retries,
                           .reserve = would_be.size,
                           .shown_total =
                               budget_shown_total(&would_be, &card->history.first_caller)};

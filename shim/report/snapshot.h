@@ -42,6 +42,7 @@ struct preallocation {
 struct trial {
     bool observed;
     uint64_t reserve, shown_total;
+    bool insists;    /* the job has asked again for what it was refused */
     unsigned caches; /* how many frameworks could be asked to empty theirs */
 };
 

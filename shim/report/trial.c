@@ -2,6 +2,9 @@
 
 #include "shim/report/remedy.h"
 
+/* What a first handle and its first use are taken to need, since the job never got that far. */
+#define USUAL_NEED (256 * MiB)
+
 /* The job sized its request by the total, and the same fraction of a smaller one would have fitted
  * beside the reserve. */
 static bool would_ask_for_less(const struct failure *failure)
@@ -13,12 +16,17 @@ static bool would_ask_for_less(const struct failure *failure)
                (double)minus(card->free, card->trial.reserve);
 }
 
-/* A job that needs all that it took would only have been refused sooner. */
-static bool would_leave_reserve(const struct snapshot *card)
+/* How much of the reserve the job itself would have left. One that needs all that it took would
+ * only have been refused sooner, and one that asks twice is lent a part. */
+static uint64_t left_by_job(const struct snapshot *card)
 {
-    if (card->lend == LEND_ALL && remedy_has_done_without(card))
-        return false;
-    return card->has_queried || remedy_has_done_without(card);
+    uint64_t reserve = card->trial.reserve;
+    if (!remedy_has_done_without(card))
+        return card->has_queried ? reserve : 0;
+    if (card->lend == LEND_ALL)
+        return 0;
+    bool borrows = card->lend == LEND_ALWAYS || (card->trial.insists && card->lend != LEND_NEVER);
+    return !borrows ? reserve : card->counters[COUNTER_HANDLES] ? reserve / 4 : reserve / 2;
 }
 
 /* A reserve is held from the first allocation or handle, against those who come after that. */
@@ -36,6 +44,6 @@ bool trial_would_cure(const struct failure *failure, uint64_t others)
         return failure->allocation_bytes <= card->free + card->live;
     if (failure->refused)
         return would_ask_for_less(failure);
-    bool has_reserve = would_leave_reserve(card) || would_hold_reserve(card, others);
-    return has_reserve && card->trial.reserve > max(card->free, failure->allocation_bytes);
+    uint64_t room = would_hold_reserve(card, others) ? card->trial.reserve : left_by_job(card);
+    return room > card->free && room >= max(failure->allocation_bytes, USUAL_NEED);
 }

@@ -68,6 +68,9 @@ VERDICTS = {
     "needs more than a reserve": ("fill fft=2G", {}, False),
     "would have a larger reserve": ("fill fft=2G", {"RESERVE": "3G"}, True),
     "would have no reserve": ("fill cudnn", {"RESERVE": "0"}, False),
+    "would have too small a reserve": ("fill cublas cudnn", {"RESERVE": "64M"}, False),
+    "would borrow half": ("fill=insisting cudnn", {}, True),
+    "would borrow too much": ("cublas fill=insisting cudnn", {"RESERVE": "256M"}, False),
     "would be lent it all": ("fill cudnn", {"LEND": "all"}, False),
 }
 

@@ -27,7 +27,7 @@ faults: $(LIBRARY) $(STRESS) $(TEST_TOOLS) ## Fail the Nth driver call, for ever
 VERDICT_TESTS ?= $(wildcard $(patsubst %,tests/e2e/test_%.py,advice asking_* callers cures* \
                      explanations in_time limit mixes neighbours own_pools))
 verdicts: fixtures $(TEST_TOOLS) ## Hold a trial's verdicts to what becomes of the tests' jobs
-	PYTHONPATH=tests/fixtures $(PYTEST) -p harness.verdicts --tb=no $(VERDICT_TESTS)
+	PYTHONPATH=tests/fixtures $(PYTEST) -p harness.verdicts --assert=plain --tb=no $(VERDICT_TESTS)
 
 # Another kind of mutant is a target of its own, and one more prerequisite here.
 .PHONY: mutations-rules
