@@ -108,10 +108,11 @@ def give_up(need: str, progress: Progress) -> Error:
     return Error(f"the job cannot start: {why}.", TRY_AGAIN)
 
 
-def claim(command: str, environment: Mapping[str, str]) -> dict[str, str]:
-    """The variables that put the job on the card that was claimed. Nothing, if it has no need."""
-    settings = ctl.configuration(environment).settings
-    if not settings["NEED"].value:
+def claim(
+    command: str, settings: Mapping[str, ctl.Setting], environment: Mapping[str, str]
+) -> dict[str, str]:
+    """The variables that put the job on the card that was claimed. Nothing, if none is to be."""
+    if not settings["NEED"].value or settings["OBSERVE"].value:
         return {}
     cards = candidates(environment)
     needs = {card.need for card in cards}

@@ -97,12 +97,17 @@ def copy_of_limit(options: dict[str, str]) -> dict[str, str]:
     return {}
 
 
-def for_settings_file(environment: dict[str, str]) -> dict[str, str]:
-    """What all the job's processes need to find the same file, and to share a limit from it."""
+def settings_in(environment: dict[str, str]) -> dict[str, ctl.Setting]:
+    """As the job will read them, with the default file if it names none."""
     ours = {name: value for name, value in environment.items() if "CUHEADROOM_" in name}
-    settings = ctl.configuration(
-        {ctl.CONFIG: "", "HOME": os.environ.get("HOME", ""), **ours}
-    ).settings
+    others = {ctl.CONFIG: "", "HOME": environment.get("HOME", "")}
+    return ctl.configuration({**others, **ours}).settings
+
+
+def for_settings_file(
+    settings: dict[str, ctl.Setting], environment: dict[str, str]
+) -> dict[str, str]:
+    """What all the job's processes need to find the same file, and to share a limit from it."""
     path, limit = settings["CONFIG"].value, settings["LIMIT"]
     variables = {}
     if path and not os.path.isabs(path):
@@ -151,9 +156,10 @@ def main(arguments: argparse.Namespace) -> int:
 
     environment = {**inherited.environment(), **arguments.variables}
     environment.update(copy_of_limit(arguments.variables))
-    environment.update(for_settings_file(environment))
+    settings = settings_in(environment)
+    environment.update(for_settings_file(settings, environment))
     # A command inside a job that has its room needs no more, unless it asks by the option.
-    if NEED in arguments.variables or (NEED in environment and claim.CLAIM not in environment):
-        environment.update(claim.claim(command[0], environment))
+    if NEED in arguments.variables or claim.CLAIM not in environment:
+        environment.update(claim.claim(command[0], settings, environment))
     environment["LD_PRELOAD"] = preload.with_library(environment.get("LD_PRELOAD", ""))
     execute(command, environment)

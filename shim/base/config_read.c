@@ -39,9 +39,10 @@ static const char *read_text(const char *path, char *buffer, size_t *length)
 {
     /* Configuration managers and Kubernetes put links here, which descriptor_open() refuses. */
     char target[PATH_MAX];
+    if (!realpath(path, target))
+        return strerror(errno);
     struct descriptor file;
-    int error =
-        realpath(path, target) ? descriptor_open(&file, AT_FDCWD, target, O_RDONLY, 0) : errno;
+    int error = descriptor_open(&file, AT_FDCWD, target, O_RDONLY, 0);
     if (error)
         return strerror(error);
     const char *refusal = wrong_kind(&file.status);

@@ -14,6 +14,7 @@ from harness.doctoring import Diagnosis
 from harness.telling import advice, advised, explanation, read_report
 from harness.trial import OBSERVE, assert_only_observed, assert_random_jobs_only_observed
 
+COMMAND = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 TRIAL = {"OBSERVE": 1, "REPORT": "r.json"}
 CARD = {"cards": [8192], **LOW}
 
@@ -55,6 +56,13 @@ def test_python_is_not_asked_for_its_cache_which_would_have_cured_the_job(machin
     assert "gets_handle" in result.stderr and not result.ok
     (failure,) = read_report(host.directory / "r.json")["failures"]
     assert failure["curable"]
+
+
+@pytest.mark.plain_build
+def test_run_neither_claims_nor_chooses_a_card(machine):
+    job = ["--need", "1T", "sh", "-c", "echo ${CUDA_VISIBLE_DEVICES-all} ${_CUHEADROOM_CLAIM-none}"]
+    result = machine(**CARD).run([*COMMAND, "run", "--observe", *job], shim=False)
+    assert result.output == "all none\n"
 
 
 VERDICTS = {

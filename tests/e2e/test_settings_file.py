@@ -166,7 +166,8 @@ def test_only_a_process_that_calls_cuda_opens_the_file(host):
 def test_a_limit_in_the_file_is_shared_where_the_job_has_a_name(host, text, launcher, env, answer):
     env = {**env, "CUDA_VISIBLE_DEVICES": 1}
     result = host.run([*launcher, *WORKERS], settings=saved(host, text), env=env)
-    assert (result.stdout, result.stderr) == (f"{answer}\n", "")
+    assert result.stdout == f"{answer}\n"
+    assert ("the job's limit is 8 GiB" in result.stderr) == (answer == "refused")
 
 
 @pytest.mark.plain_build
@@ -192,6 +193,13 @@ def test_run_takes_a_relative_file_with_mistakes_but_not_a_missing_one(host):
     assert total(result) == 6144 and len(result.messages) == 1
     result = host.run([*COMMAND, "run", "--config", "sight.conf", *job], shim=False)
     assert result.returncode == 2 and "sight.conf is not used" in result.stderr
+
+
+@pytest.mark.plain_build
+def test_run_claims_a_card_for_a_need_in_the_file(host):
+    job = ["sh", "-c", "echo $CUDA_VISIBLE_DEVICES"]
+    result = host.run([*COMMAND, "run", *job], shim=False, settings=saved(host, "NEED = 12G"))
+    assert result.output == "1\n"
 
 
 def test_ps_finds_the_state_that_the_file_names(host):
@@ -228,6 +236,14 @@ def test_doctor_says_where_each_cards_values_came_from(host):
     assert doctor.active and doctor.text.count("site.conf:8") == 1
     assert not re.search("card 0 .*CUHEADROOM", doctor.text)
     assert not (host.directory / "r.json").exists()
+
+
+@pytest.mark.plain_build
+def test_doctor_neither_queues_nor_leaves_a_record(host):
+    records = host.directory / "records"
+    records.mkdir()
+    doctor = Diagnosis(host, settings=saved(host, f"HISTORY = {records}\nNEED = 1T"))
+    assert doctor.active and not list(records.iterdir())
 
 
 @pytest.mark.plain_build

@@ -90,7 +90,9 @@ def check_shown(
     changes = {
         **apart,
         "CUHEADROOM_ARENA": "0",
+        "CUHEADROOM_NEED": "0",
         "CUHEADROOM_REPORT": "default",
+        "CUHEADROOM_HISTORY": "default",
         "CUHEADROOM_LOG": "warn",
     }
     facts, trouble, stderr, _ = child.ask(
