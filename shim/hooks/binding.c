@@ -28,7 +28,7 @@ static bool is_passed_over(const void *global, const void *own, const void *call
     return !calling.lazy && theirs.order > calling.order && theirs.order > ours.order;
 }
 
-void *binding_resolve(enum hook_id id, const void *caller)
+static void *resolve(enum hook_id id, const void *caller)
 {
     /* As the loader does: the global scope first, then the caller's own dependencies. */
     void *global = loader_symbol(RTLD_NEXT, hooks[id].symbol);
@@ -57,13 +57,17 @@ const struct binding *binding_learn(enum hook_id id, const void *caller)
                               caller_of_request(object.path),
                               caller_of_query(object.path)};
     if (id != HOOK_COUNT) {
-        binding.real = binding_resolve(id, caller);
+        binding.real = resolve(id, caller);
+        if (!binding.real && hook_is_drivers(id))
+            binding.real = binding_of_driver(id);
+        bool is_early = !binding.real && hook_is_drivers(id);
         /* After a tail call, or in a plug-in that borrows its parent's scope, the return address
          * says nothing of where the function is. */
         if (!binding.real)
             binding.real = loader_anywhere(hooks[id].symbol);
-        if (!binding.real)
-            binding.size = 0; /* ask again next time */
+        /* Ask again next time, when the library or the driver may have been loaded. */
+        if (!binding.real || is_early)
+            binding.size = 0;
     }
 
     struct bindings *bindings = &thread_bindings;

@@ -10,9 +10,6 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* What the code at `caller` would have bound the hook's symbol to, or NULL. Not remembered. */
-void *binding_resolve(enum hook_id id, const void *caller);
-
 /* Says that a library may have left, so that no remembered address is trusted. */
 void binding_forget(void);
 
@@ -51,7 +48,7 @@ static inline const struct binding *binding_find(enum hook_id id, const void *ca
     return binding_learn(id, caller);
 }
 
-/* The function behind an export of the runtime or a library, or NULL. */
+/* What the code at `caller` would have bound the hook's symbol to, or NULL. */
 static inline void *binding_of_caller(enum hook_id id, const void *caller)
 {
     return binding_find(id, caller)->real;

@@ -33,8 +33,9 @@ static struct answer look_up(void *handle, enum hook_id id, const void *caller)
     if (loader_is_shim(found)) {
         /* The search met our export, which says nothing of whether the function exists. Only
          * RTLD_DEFAULT goes on to the caller's own dependencies. */
-        found = handle == RTLD_DEFAULT ? binding_resolve(id, caller)
-                                       : loader_symbol(RTLD_NEXT, hooks[id].symbol);
+        found = loader_symbol(RTLD_NEXT, hooks[id].symbol);
+        if (!found && handle == RTLD_DEFAULT)
+            found = loader_sibling(caller, hooks[id].symbol);
         if (!found) {
             loader_fail(hooks[id].symbol);
             return (struct answer){0};

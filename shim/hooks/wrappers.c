@@ -76,20 +76,24 @@ __attribute__((cold)) static int missing(enum hook_id id)
         return ENTER(id, kind, ARGUMENTS(__VA_ARGS__), hook_targets[id][n], CALLER); \
     }
 
-/* Named by a label, because cuda.h has macros for many of these names.
- *
- * Until the driver is loaded, the caller may have meant a stub that loads it, as TensorFlow has for
- * each call. That is only forwarded to: it finds the driver's function by dlsym, and gets a hook.
+/* A library may define the driver's functions itself, as stubs that load the driver at their first
+ * call. TensorFlow does. The exports hide those, and so must pass on to them any call that comes
+ * before the driver, and cuInit, in which some look up all the rest. A stub's look-up gets a hook.
  */
-#define EXPORT(id, name, is_drivers, kind, ...)                                            \
-    __attribute__((visibility("default"))) STATUS export_##id(__VA_ARGS__) __asm__(name);  \
-    STATUS export_##id(PARAMETERS(__VA_ARGS__))                                            \
-    {                                                                                      \
-        void *real = (is_drivers) ? binding_of_driver(id) : binding_of_caller(id, CALLER); \
-        if (real)                                                                          \
-            return ENTER(id, kind, ARGUMENTS(__VA_ARGS__), real, CALLER);                  \
-        STATUS (*stub)(__VA_ARGS__) = (is_drivers) ? binding_of_caller(id, CALLER) : NULL; \
-        return stub ? stub(ARGUMENTS(__VA_ARGS__)) : (STATUS)missing(id);                  \
+#define MAY_BE_FOR_A_STUB(id, drivers) (!(drivers) || (id) == HOOK_cuInit)
+
+/* Named by a label, because cuda.h has macros for many of these names. */
+#define EXPORT(id, name, is_drivers, kind, ...)                                                \
+    __attribute__((visibility("default"))) STATUS export_##id(__VA_ARGS__) __asm__(name);      \
+    STATUS export_##id(PARAMETERS(__VA_ARGS__))                                                \
+    {                                                                                          \
+        void *drivers = (is_drivers) ? binding_of_driver(id) : NULL;                           \
+        void *real = MAY_BE_FOR_A_STUB(id, drivers) ? binding_of_caller(id, CALLER) : drivers; \
+        if (!real)                                                                             \
+            return (STATUS)missing(id);                                                        \
+        if ((is_drivers) && real != drivers)                                                   \
+            return ((STATUS(*)(__VA_ARGS__))real)(ARGUMENTS(__VA_ARGS__));                     \
+        return ENTER(id, kind, ARGUMENTS(__VA_ARGS__), real, CALLER);                          \
     }
 
 #define WRAPPERS(id, name, is_drivers, kind, ...) \

@@ -103,6 +103,22 @@ def test_a_local_plugin_reaches_the_library_that_it_is_linked_with(machine, stub
     assert run_alike(machine(), client(stub), f"call={call}") == [stub]
 
 
+@pytest.mark.plain_build  # a sanitizer's dlopen loses its caller
+@pytest.mark.parametrize("scope", ["local", "now", "global"])
+@pytest.mark.parametrize("driver", [[], [load("libcuda.so.1")]], ids=["first", "after-the-driver"])
+def test_a_plugin_with_stubs_for_the_driver_loads_it_as_ever(machine, driver, scope):
+    m, steps = machine(), [*driver, load("liblazy.so", scope)]
+    assert run_alike(m, *steps, "call=start", "call=allocate") == ["liblazy.so", "libcuda.so.1"]
+    assert run_alike(m, *steps, "call=allocate", "call=start") == ["libcuda.so.1", "liblazy.so"]
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("scope", ["local", "now"])
+def test_a_stub_that_looks_in_the_global_scope_is_not_given_itself(machine, scope):
+    steps = [load("liblazy.so", scope), "call=allocate_globally"]
+    assert run_alike(machine(), *steps) == ["libcuda.so.1"]
+
+
 @pytest.mark.parametrize(
     "scopes", [*itertools.product(["local", "global"], repeat=2), ("now", "global")], ids="-".join
 )
