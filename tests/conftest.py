@@ -1,6 +1,7 @@
 """Fixtures for every pytest test. `harness` has the classes behind them."""
 
 import contextlib
+import signal
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import Machine  # noqa: E402  (imported after asking for its asserts to be rewritten)
+
+# A shell's `&` has SIGINT ignored, and every job that the tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
