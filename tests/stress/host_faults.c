@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 struct host_faults host_faults;
@@ -13,6 +14,8 @@ struct host_faults host_faults;
 #define WRAPPED(name) __typeof__(name) __real_##name, __wrap_##name
 WRAPPED(malloc);
 WRAPPED(calloc);
+WRAPPED(realloc);
+WRAPPED(strdup);
 WRAPPED(free);
 WRAPPED(mmap);
 WRAPPED(munmap);
@@ -64,6 +67,24 @@ void *__wrap_calloc(size_t number, size_t size)
 {
     size *= number;
     return fails() ? NULL : counted(__real_calloc(1, sizeof(struct header) + size), size);
+}
+
+void *__wrap_realloc(void *memory, size_t size)
+{
+    void *moved = __wrap_malloc(size);
+    if (moved && memory) {
+        size_t old_size = ((struct header *)memory - 1)->size;
+        memcpy(moved, memory, old_size < size ? old_size : size);
+        __wrap_free(memory);
+    }
+    return moved;
+}
+
+char *__wrap_strdup(const char *text)
+{
+    size_t size = strlen(text) + 1;
+    char *copy = __wrap_malloc(size);
+    return copy ? memcpy(copy, text, size) : NULL;
 }
 
 void __wrap_free(void *memory)

@@ -2,7 +2,7 @@
 
 include tests/fixtures/jobs/common.mk
 
-STRESS_WRAPPED := malloc calloc free mmap munmap tsearch pthread_create
+STRESS_WRAPPED := malloc calloc realloc strdup free mmap munmap tsearch pthread_create
 STRESS_FAULTS := $(BUILD)/obj/tests/stress/host_faults.c.o
 STRESS_OBJECTS := $(filter-out $(STRESS_FAULTS),$(patsubst %,$(BUILD)/obj/%.o,$(wildcard tests/stress/*.c)))
 STRESS := $(BUILD)/jobs/random-calls $(BUILD)/stress/libcuheadroom.so
