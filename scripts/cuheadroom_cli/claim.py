@@ -100,12 +100,23 @@ def visible_as(card: Card, environment: Mapping[str, str]) -> str:
     return str(card.ordinal)
 
 
-def give_up(need: str, progress: Progress) -> Error:
+def who_has(cards: list[Card], environment: Mapping[str, str]) -> list[str]:
+    from .ps import occupancy, words  # here, so that a job that does start is not kept waiting
+
+    wanted = [card.uuid for card in cards]
+    try:
+        machine = occupancy.survey(environment, also=wanted)
+    except Error as error:
+        return [f"there is no telling who has the cards: {error}"]
+    return [line for card in machine.cards if card.digits in wanted for line in words.account(card)]
+
+
+def give_up(need: str, progress: Progress, details: list[str]) -> Error:
     if progress.goal:
         why = f"after {progress.elapsed()}, no card has {need} that is free and not claimed"
     else:
         why = f"no card has {need} that is free and not claimed. To wait for one, add --wait 1h"
-    return Error(f"the job cannot start: {why}.", TRY_AGAIN)
+    return Error(f"the job cannot start: {why}.", TRY_AGAIN, details)
 
 
 def claim(
@@ -131,7 +142,7 @@ def claim(
         problem = last.get("problem", "the process that queues for it has ended")
         raise Error(f"the job cannot start with --need: {problem}.", UNAVAILABLE)
     if last["card"] is None:
-        raise give_up(need, progress)
+        raise give_up(need, progress, who_has(cards, environment))
     card = cards[last["card"]]
     if progress.shown:
         complain(f"starting on GPU {card.ordinal} ({card.name}) after {progress.elapsed()}.")

@@ -54,11 +54,17 @@ class Configuration(NamedTuple):
         return places.get(setting.source, f"{self.file}:{setting.line}")
 
 
-def ask(*request: str, environment: Mapping[str, str] | None = None) -> Any:
+def ask(
+    *request: str, environment: Mapping[str, str] | None = None, timeout: float | None = None
+) -> Any:
     """The JSON that `cuheadroom-ctl REQUEST` prints."""
     program = layout.ctl()
     result = subprocess.run(
-        [program, *request], env=environment, stdin=subprocess.DEVNULL, capture_output=True
+        [program, *request],
+        env=environment,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=timeout,
     )
     complaint = result.stderr.decode(errors="replace").strip()
     if result.returncode == 0:

@@ -1,8 +1,8 @@
 """Keeps someone else's text from acting on a terminal, a label or a page.
 
-Text reaches stdout through `say`, stderr through `complain`, and a page through `markup.tag`. All
-three escape it, and the linter forbids `print`. A caller needs `printable` only where a line break
-in a name would forge a line, or to know how wide a name will be.
+Text reaches stdout through `say` or `paint`, stderr through `complain`, and a page through
+`markup.tag`. All escape it, and the linter forbids `print`. A caller needs `printable` only where a
+line break in a name would forge a line, or to know how wide a name will be.
 
 Python's `isprintable` decides: it is false for C0, C1, DEL, bidirectional and other format
 characters, line separators, and surrogates, which is how bytes that are not UTF-8 arrive.
@@ -13,6 +13,8 @@ from __future__ import annotations
 import os
 import re
 import sys
+from collections.abc import Iterable
+from typing import NamedTuple
 
 # A backslash that would be taken for one of `distinct`'s escapes.
 LOOKS_ESCAPED = re.compile(r"\\(?=x[0-9a-f]{2})")
@@ -40,6 +42,31 @@ def distinct(name: str) -> str:
 def say(lines: str) -> None:
     """Flushed, so that it keeps its place among complaints."""
     print(printable_lines(lines), flush=True)  # noqa: T201
+
+
+class Span(NamedTuple):
+    text: str  # anyone's
+    style: str = ""  # the command's own: a terminal's graphic rendition, as "1;32" for bold green
+
+
+def paint(lines: Iterable[Iterable[Span]], colour: bool, in_place: bool = False) -> None:
+    """In place, the lines become the whole screen, which must have room for them."""
+
+    def render(span: Span) -> str:
+        text = printable(span.text)
+        return f"\033[{span.style}m{text}\033[m" if colour and span.style and text else text
+
+    rows = ["".join(map(render, line)) for line in lines]
+    if in_place:
+        text = "\033[H" + "\n".join(f"\033[K{row}" for row in rows) + "\033[J"
+    else:
+        text = "".join(f"{row}\n" for row in rows)
+    print(text, end="", flush=True)  # noqa: T201
+
+
+def switch_screen(alternate: bool) -> None:
+    """To a terminal's second screen, with no cursor, or back."""
+    print("\033[?1049h\033[?25l" if alternate else "\033[?25h\033[?1049l", end="", flush=True)  # noqa: T201
 
 
 def complain(message: str) -> None:

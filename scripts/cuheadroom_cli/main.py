@@ -25,7 +25,7 @@ SUBCOMMANDS = {
     "run": "run a command with the library preloaded",
     "doctor": "check whether the library would be active here, and say why not",
     "report": "show where a job's memory went",
-    "ps": "list the processes that run under the library",
+    "ps": "show each card: who has what, who waits, and what is free",
     "history": "say how many jobs failed and why, and how many were saved",
     "metrics": "write the processes and the history's totals for Prometheus",
     "config": "list the settings in force, with defaults and help",
@@ -102,7 +102,8 @@ def main() -> int:
             sys.stdout.flush()
         return status
     except Error as error:
-        complain(str(error))
+        for line in [str(error), *error.details]:
+            complain(line)
         return error.status
     except OSError as error:
         about = f"{os.fsdecode(error.filename)}: " if error.filename else ""

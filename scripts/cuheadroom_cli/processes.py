@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import pwd
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from . import ctl
@@ -55,20 +56,27 @@ def user_name(uid: int) -> str:
         return str(uid)
 
 
+def exact_name(row: dict[str, Any], name: str) -> str:
+    """Takes it out of what cuheadroom-ctl printed."""
+    return bytes.fromhex(row.pop(f"{name}_hex")).decode(errors="surrogateescape")
+
+
 def _process(row: dict[str, Any], user: str) -> Process:
     for name in "job", "command":
-        row[name] = bytes.fromhex(row.pop(f"{name}_hex")).decode(errors="surrogateescape")
+        row[name] = exact_name(row, name)
     return Process(**{**row, "user": user, "limit": row["limit"] or None})
 
 
-def read() -> list[Process]:
-    """By card, user and job. What had to be left out is reported on stderr."""
-    for variable, message, line in ctl.configuration().problems:
+def read(
+    warn: Callable[[str], None] = complain, environment: Mapping[str, str] | None = None
+) -> list[Process]:
+    """By card, user and job. What had to be left out is told to `warn`."""
+    for variable, message, line in ctl.configuration(environment).problems:
         if variable == "CUHEADROOM_STATE":
-            complain(message if line else f"{message} The default applies.")
-    answer = ctl.ask("ps")
+            warn(message if line else f"{message} The default applies.")
+    answer = ctl.ask("ps", environment=environment)
     for problem in answer["problems"]:
-        complain(
+        warn(
             f"processes of {user_name(problem['uid'])} may be missing: "
             f"cannot use their state directory: {problem['message']}"
         )

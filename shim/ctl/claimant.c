@@ -3,6 +3,7 @@
 #include "shim/base/clock.h"
 #include "shim/base/settings.h"
 #include "shim/base/text.h"
+#include "shim/ctl/uuid.h"
 #include "shim/room/claim.h"
 #include "shim/rules/claims.h"
 
@@ -53,13 +54,10 @@ static struct job_status status_of(const struct job *job)
 
 static bool parse_candidate(const char *word, struct candidate *candidate)
 {
-    const size_t digits = 2 * sizeof candidate->uuid;
-    if (strspn(word, "0123456789abcdef") != digits || word[digits] != '=')
+    const char *rest = uuid_parse(word, candidate->uuid);
+    if (!rest || *rest != '=')
         return false;
-    for (size_t i = 0; i < sizeof candidate->uuid; i++)
-        candidate->uuid[i] =
-            (unsigned char)strtoul((char[]){word[2 * i], word[2 * i + 1], 0}, NULL, 16);
-    candidate->need = strtoull(word + digits + 1, NULL, 10);
+    candidate->need = strtoull(rest + 1, NULL, 10);
     return true;
 }
 

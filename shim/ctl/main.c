@@ -3,9 +3,11 @@
  * A copy of it is also the command's front door: see launch.h. */
 #include "shim/base/settings.h"
 #include "shim/ctl/cards.h"
+#include "shim/ctl/census.h"
 #include "shim/ctl/claimant.h"
 #include "shim/ctl/describe.h"
 #include "shim/ctl/launch.h"
+#include "shim/ctl/notices.h"
 #include "shim/ctl/ps.h"
 
 #include <stdio.h>
@@ -25,6 +27,10 @@ int main(int argc, char **argv)
         describe_settings(environ, &(struct card_identity){argv[2], strtoull(argv[3], NULL, 10)});
     } else if (strcmp(request, "ps") == 0) {
         status = ps_print(settings()->state);
+    } else if (strcmp(request, "notices") == 0) {
+        status = notices_print(settings()->state);
+    } else if (strcmp(request, "census") == 0) {
+        status = census_print(argc - 2, argv + 2);
     } else if (strcmp(request, "cards") == 0) {
         status = cards_print();
     } else if (strcmp(request, "claim") == 0 && argc > 3) {

@@ -1,12 +1,12 @@
 #include "shim/ctl/ps.h"
 
 #include "shim/base/text.h"
+#include "shim/ctl/json.h"
 #include "shim/share/ledger.h"
 #include "shim/share/private.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -33,28 +33,6 @@ struct listing {
     size_t users_processes;
 };
 
-static void print_text(const char *key, const char *value)
-{
-    struct text json = TEXT_ON_STACK(sizeof(struct record) * TEXT_JSON_GROWTH);
-    text_add_json(&json, value);
-    printf(", \"%s\": %s", key, json.data);
-}
-
-/* JSON has no way to write a byte that is not UTF-8, and two names may differ in only that. */
-static void print_name(const char *key, const char *value)
-{
-    print_text(key, value);
-    printf(", \"%s_hex\": \"", key);
-    for (; *value; value++)
-        printf("%02x", (unsigned char)*value);
-    fputs("\"", stdout);
-}
-
-static void print_number(const char *key, uint64_t value)
-{
-    printf(", \"%s\": %" PRIu64, key, value);
-}
-
 static void print_process(unsigned slot, const struct record *record, void *context)
 {
     struct listing *listing = context;
@@ -64,16 +42,16 @@ static void print_process(unsigned slot, const struct record *record, void *cont
     printf("%s\n{\"uid\": %u, \"card\": \"GPU-%.8s-%.4s-%.4s-%.4s-%.12s\"",
            listing->processes++ ? "," : "", listing->uid, uuid, uuid + 8, uuid + 12, uuid + 16,
            uuid + 20);
-    print_number("slot", slot);
-    print_name("job", record->job);
-    print_number("pid", record->pid);
-    print_name("command", record->command);
-    print_number("live", record->live);
-    print_number("pool", record->pool);
-    print_number("reserve", record->held);
-    print_number("charged", record->charge);
-    print_number("limit", record->limit);
-    print_number("rescued", record->rescued);
+    json_print_number("slot", slot);
+    json_print_name("job", record->job);
+    json_print_number("pid", record->pid);
+    json_print_name("command", record->command);
+    json_print_number("live", record->live);
+    json_print_number("pool", record->pool);
+    json_print_number("reserve", record->held);
+    json_print_number("charged", record->charge);
+    json_print_number("limit", record->limit);
+    json_print_number("rescued", record->rescued);
     fputs("}", stdout);
 }
 
@@ -168,7 +146,7 @@ int ps_print(const char *state)
     fputs("], \"problems\": [", stdout);
     for (size_t i = 0; i < listing.problem_count; i++) {
         printf("%s\n{\"uid\": %u", i ? "," : "", listing.problems[i].uid);
-        print_text("message", ledger_strerror(listing.problems[i].error));
+        json_print_text("message", ledger_strerror(listing.problems[i].error));
         fputs("}", stdout);
     }
     puts("]}");

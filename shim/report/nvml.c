@@ -14,8 +14,6 @@
 #include "shim/base/size.h"
 #include "shim/base/text.h"
 
-enum { PROCESSES_MAX = 512 }; /* on one card; with more, none is named */
-
 /* What NVML counts as used and gives to no process, or gives to ours beyond what hooks see. */
 #define UNSEEN_MAX (1 * GiB)
 
@@ -135,10 +133,9 @@ static struct vacancy vacancy_of(void *nvml, void *device)
 }
 
 /* CUDA gives the same bytes for a card and for a slice of one, where NVML has a prefix for each. */
-static void *device_of(void *nvml, const unsigned char *uuid)
+static void *device_of(void *nvml, struct uuid_text card)
 {
     int (*get_device)(const char *, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByUUID");
-    struct uuid_text card = uuid_format(uuid);
     struct text slice = TEXT_ON_STACK(sizeof card.text);
     text_format(&slice, "MIG%s", card.text + strlen("GPU"));
     void *device;
@@ -148,32 +145,73 @@ static void *device_of(void *nvml, const unsigned char *uuid)
                : NULL;
 }
 
-static struct other_card find_roomiest(void *nvml, const void *except)
+static unsigned count_cards(void *nvml)
+{
+    int (*get_count)(unsigned *) = loader_symbol(nvml, "nvmlDeviceGetCount_v2");
+    unsigned count;
+    return get_count && get_count(&count) == 0 ? count : 0;
+}
+
+static void *device_at(void *nvml, unsigned index, struct uuid_text *uuid)
 {
     int (*get_device)(unsigned, void **) = loader_symbol(nvml, "nvmlDeviceGetHandleByIndex_v2");
-    int (*get_count)(unsigned *) = loader_symbol(nvml, "nvmlDeviceGetCount_v2");
     int (*get_uuid)(void *, char *, unsigned) = loader_symbol(nvml, "nvmlDeviceGetUUID");
+    void *device;
+    return get_device && get_uuid && get_device(index, &device) == 0 &&
+                   get_uuid(device, uuid->text, sizeof uuid->text) == 0
+               ? device
+               : NULL;
+}
+
+static struct other_card find_roomiest(void *nvml, const void *except)
+{
     struct other_card roomiest = {0};
-    unsigned count;
-    if (!get_device || !get_count || !get_uuid || get_count(&count) != 0)
-        return roomiest;
-    for (unsigned index = 0; index < count; index++) {
-        void *device;
-        if (get_device(index, &device) != 0 || device == except)
+    for (unsigned index = 0, count = count_cards(nvml); index < count; index++) {
+        struct uuid_text uuid;
+        void *device = device_at(nvml, index, &uuid);
+        if (!device || device == except)
             continue;
         struct vacancy vacancy = vacancy_of(nvml, device);
-        struct uuid_text uuid;
-        if (vacancy.admits && vacancy.free > roomiest.free &&
-            get_uuid(device, uuid.text, sizeof uuid.text) == 0)
+        if (vacancy.admits && vacancy.free > roomiest.free)
             roomiest = (struct other_card){vacancy.free, index, uuid};
     }
     return roomiest;
 }
 
+static void list_processes(void *nvml, void *device, struct processes *processes)
+{
+    add_processes(nvml, "nvmlDeviceGetComputeRunningProcesses", device, processes);
+    add_processes(nvml, "nvmlDeviceGetGraphicsRunningProcesses", device, processes);
+    qsort(processes->list, processes->count, sizeof *processes->list, larger_first);
+}
+
+static bool take_census(void *nvml, void *device, struct card_census *census)
+{
+    int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
+    int (*get_mode)(void *, int *) = loader_symbol(nvml, "nvmlDeviceGetComputeMode");
+    int (*get_name)(void *, char *, unsigned) = loader_symbol(nvml, "nvmlDeviceGetName");
+    struct memory memory;
+    if (!get_memory || get_memory(device, &memory) != 0)
+        return false;
+    census->total = memory.total;
+    census->free = memory.free;
+    if (!get_mode || get_mode(device, &census->mode) != 0)
+        census->mode = CU_COMPUTEMODE_DEFAULT;
+    if (!get_name || get_name(device, census->name, sizeof census->name) != 0)
+        census->name[0] = '\0';
+
+    struct processes processes = {0};
+    list_processes(nvml, device, &processes);
+    census->count = processes.count;
+    for (size_t i = 0; i < processes.count; i++)
+        census->processes[i] = identify(nvml, &processes.list[i]);
+    return true;
+}
+
 static void survey(void *nvml, const struct snapshot *card, struct neighbours *neighbours)
 {
     int (*get_memory)(void *, struct memory *) = loader_symbol(nvml, "nvmlDeviceGetMemoryInfo");
-    void *device = device_of(nvml, card->uuid);
+    void *device = device_of(nvml, uuid_format(card->uuid));
     struct memory memory;
     if (!device || !get_memory || get_memory(device, &memory) != 0)
         return;
@@ -182,9 +220,7 @@ static void survey(void *nvml, const struct snapshot *card, struct neighbours *n
     neighbours->roomiest = find_roomiest(nvml, device);
 
     struct processes processes = {0};
-    add_processes(nvml, "nvmlDeviceGetComputeRunningProcesses", device, &processes);
-    add_processes(nvml, "nvmlDeviceGetGraphicsRunningProcesses", device, &processes);
-    qsort(processes.list, processes.count, sizeof *processes.list, larger_first);
+    list_processes(nvml, device, &processes);
 
     const struct process *self = find_self(&processes, card);
     /* If NVML knows this process by another id, /proc has other processes under its ids. */
@@ -246,7 +282,7 @@ void nvml_stop(void *nvml)
 struct vacancy nvml_vacancy(void *nvml, const unsigned char *uuid)
 {
     struct guard guard = enter_nvml();
-    void *device = device_of(nvml, uuid);
+    void *device = device_of(nvml, uuid_format(uuid));
     struct vacancy vacancy = device ? vacancy_of(nvml, device) : (struct vacancy){0};
     leave_nvml(guard);
     return vacancy;
@@ -263,4 +299,29 @@ struct neighbours nvml_neighbours(const struct snapshot *card)
         nvml_stop(nvml);
     }
     return neighbours;
+}
+
+unsigned nvml_count(void *nvml)
+{
+    struct guard guard = enter_nvml();
+    unsigned count = count_cards(nvml);
+    leave_nvml(guard);
+    return count;
+}
+
+bool nvml_uuid(void *nvml, unsigned index, struct uuid_text *uuid)
+{
+    struct guard guard = enter_nvml();
+    bool known = device_at(nvml, index, uuid);
+    leave_nvml(guard);
+    return known;
+}
+
+bool nvml_census(void *nvml, const struct uuid_text *uuid, struct card_census *census)
+{
+    struct guard guard = enter_nvml();
+    void *device = device_of(nvml, *uuid);
+    bool known = device && take_census(nvml, device, census);
+    leave_nvml(guard);
+    return known;
 }

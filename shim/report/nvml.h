@@ -11,6 +11,7 @@
 #include "shim/report/snapshot.h"
 
 enum { NEIGHBOURS_NAMED = 4 }; /* as many as fit a short message */
+enum { PROCESSES_MAX = 512 };  /* on one card; with more, none is named */
 
 struct neighbour {
     unsigned pid;
@@ -50,3 +51,18 @@ struct vacancy {
     uint64_t free;
 };
 struct vacancy nvml_vacancy(void *nvml, const unsigned char *uuid);
+
+/* The cards as nvidia-smi numbers them. NVML may refuse one, as it does a card of another job's. */
+unsigned nvml_count(void *nvml);
+bool nvml_uuid(void *nvml, unsigned index, struct uuid_text *uuid);
+
+/* A card and every process on it, for `cuheadroom ps`. No `user` is filled in. */
+struct card_census {
+    char name[96];
+    int mode; /* CUcomputemode */
+    uint64_t total, free;
+    size_t count;
+    struct neighbour processes[PROCESSES_MAX];
+};
+/* False when NVML does not know the card, or will not give its memory. */
+bool nvml_census(void *nvml, const struct uuid_text *uuid, struct card_census *census);

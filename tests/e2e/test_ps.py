@@ -43,14 +43,14 @@ def test_running_jobs_are_listed_by_card_and_job_until_they_are_killed(host, cuh
     assert b["rescued"] == 1
     first.kill()
     second.kill()
-    assert cuheadroom("ps").stdout == "No process is using a card under cuheadroom.\n"
+    assert cuheadroom("ps").stdout.endswith("\nNo process is using a card under cuheadroom.\n")
 
 
 @pytest.mark.usefixtures("version_1")
 def test_the_table_has_the_living_processes_of_version_1(cuheadroom):
-    card, *rows = cuheadroom("ps").stdout.splitlines()
+    card, _title, _bar, _key, *rows = cuheadroom("ps").stdout.split("\n\n")[0].splitlines()
     assert card == CARD
-    assert ["|".join(re.split("  +", row)) for row in rows] == [
+    assert ["|".join(re.split("  +", row)[:10]) for row in rows] == [
         "USER|JOB|PID|COMMAND|LIVE|POOL|RESERVE|CHARGED|LIMIT|RESCUED",
         f"{USER}|4711|1001|python|1.76 GiB|64 MiB|512 MiB|2.93 GiB|8 GiB|3",
         f"{USER}|other|1003|train|400 MiB|0 MiB|128 MiB|900 MiB|-|0",
@@ -107,11 +107,13 @@ def test_metrics_take_a_dash_for_standard_output(cuheadroom):
 
 def test_names_stay_text(host, cuheadroom):
     name = b'a"} 1\nforged{x="\\\x1b[2J\xff'
+    with state.occupy(host.state, state.slot(b"plain")):
+        lines = len(cuheadroom("ps").stdout.splitlines())
     with state.occupy(host.state, state.slot(name, command=b"c" * 32, figure=2**64 - 1)):
         table, metrics = cuheadroom("ps").stdout, cuheadroom("metrics").stdout
         (process,) = json.loads(cuheadroom("ps", "--json").stdout)["processes"]
     assert (process["job"], process["command"]) == (name.decode(errors="replace"), "c" * 31)
-    assert len(table.splitlines()) == 3
+    assert len(table.splitlines()) == lines
     assert "\x1b" not in table
     assert all(line.startswith(("# ", "cuheadroom_")) for line in metrics.splitlines())
 
