@@ -26,7 +26,8 @@ def sources(setting: ctl.Setting, configuration: ctl.Configuration) -> Iterator[
     outranked = setting.source in ("scheduler", "variable")
     for heading, value, line in setting.sections:
         verdict = ", but that is overridden" if outranked else ""
-        yield f"For [{heading}], {configuration.file}:{line} gives {value or 'the default'}{verdict}."
+        given = value or "the default"
+        yield f"For [{heading}], {configuration.file}:{line} gives {given}{verdict}."
 
 
 def describe(setting: ctl.Setting, configuration: ctl.Configuration) -> str:
