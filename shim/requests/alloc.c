@@ -61,7 +61,7 @@ static struct miss miss_of(struct allocation *allocation, struct card *card,
         .card = card,
         .context = current && current->card == card ? current : NULL,
         .request = {ask, library, this_thread.constructing, allocation->optional,
-                    may_wait(allocation, &ask)},
+                    .may_wait = may_wait(allocation, &ask)},
         .room = {.cards = card_bit(card), .rescue = library, .caller = caller},
     };
 }
