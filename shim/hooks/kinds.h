@@ -105,6 +105,7 @@ KIND(on_free_async, CUdeviceptr, CUstream);
 KIND(on_pool_create, CUmemoryPool *, const CUmemPoolProps *);
 KIND(on_pool_trim, CUmemoryPool, size_t);
 KIND(on_pool_destroy, CUmemoryPool);
+KIND(on_graph_launch, CUgraphExec, CUstream);
 
 /* pointers.c */
 KIND(on_memory_info, size_t *, size_t *);
@@ -198,9 +199,6 @@ int on_destructor(int (*real)(void *), const struct call *call, void *handle); /
                                : CUDA_ERROR_OUT_OF_MEMORY)
 #define on_launch(...) \
     (activity_note_work(), RESCUED(REPEAT_UNLESS_CAPTURE, DEVICE_CURRENT, __VA_ARGS__))
-/* Part of a graph may have run when its launch fails, so that is never repeated. */
-#define on_graph_launch(real, call, ...) ((void)(call), activity_note_work(), real(__VA_ARGS__))
-
 #define on_constructor(real, call, ...)                                          \
     __extension__({                                                              \
         struct origin origin = origin_of_library_call(call);                     \

@@ -1,7 +1,8 @@
-/* Hooks on the driver's stream-ordered pools. */
+/* Hooks on the driver's stream-ordered pools, and on the graphs that may draw on them. */
 #include "shim/requests/stream_ordered.h"
 #include "shim/hooks/kinds.h"
 #include "shim/requests/free.h"
+#include "shim/requests/graph.h"
 
 struct ordered_call {
     struct ordered_allocation ordered;
@@ -83,5 +84,21 @@ CUresult on_pool_destroy(CUresult (*real)(CUmemoryPool), const struct call *call
     struct pool_ending ending = stream_ordered_pool_ending(pool);
     CUresult status = real(pool);
     stream_ordered_pool_ended(ending, status == CUDA_SUCCESS);
+    return status;
+}
+
+/* Part of a graph may have run when its launch fails, so that is never repeated. */
+CUresult on_graph_launch(CUresult (*real)(CUgraphExec, CUstream), const struct call *call,
+                         CUgraphExec graph, CUstream stream)
+{
+    activity_note_work();
+    if (!graph_launch_may_allocate(graph))
+        return real(graph, stream);
+    struct guard guard = guard_enter();
+    struct origin origin = origin_of_driver_call(call);
+    struct room room = graph_launch_begin(&origin);
+    CUresult status = real(graph, stream);
+    graph_launch_end(&room);
+    guard_leave(guard);
     return status;
 }

@@ -8,6 +8,7 @@
 #include "shim/requests/caller.h"
 #include "shim/requests/capture.h"
 #include "shim/requests/finish.h"
+#include "shim/requests/graph.h"
 
 /* The card that a pool of the job's own is on, or NULL. */
 static struct card *card_of_pool(CUmemoryPool pool)
@@ -76,12 +77,22 @@ static bool lock_supply(const struct ordered_allocation *ordered, struct supply 
     return supply->pool;
 }
 
+/* In a capture a request takes no memory yet. */
+static CUresult add_to_graph(struct allocation *allocation)
+{
+    CUresult status = allocation->attempt(allocation);
+    if (status == CUDA_SUCCESS)
+        graph_note_allocation(allocation->bytes);
+    return status;
+}
+
 CUresult stream_ordered_alloc(struct ordered_allocation *ordered)
 {
     struct allocation *allocation = &ordered->allocation;
-    /* In a capture this only adds a node to a graph. */
-    if (!driver_ready() || !driver.pool_attribute || capture_includes(ordered->stream))
+    if (!driver_ready() || !driver.pool_attribute)
         return allocation->attempt(allocation);
+    if (capture_includes(ordered->stream))
+        return add_to_graph(allocation);
     alloc_note_requester(allocation);
     struct supply supply;
     struct shortage shortage = shortage_watch();
