@@ -25,7 +25,7 @@ struct miss {
     struct context *context; /* the thread's, if that is on the card */
     struct request request;
     struct room room;
-    struct wait wait;
+    struct waiting wait;
     bool measured;
     bool planned;
     bool contested; /* by another of the job's processes, for the last of the limit */

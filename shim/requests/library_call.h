@@ -9,7 +9,7 @@
 struct construction {
     struct origin origin;
     struct room room;
-    struct wait wait;
+    struct waiting wait;
     bool repeated;
 };
 

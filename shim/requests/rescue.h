@@ -16,7 +16,7 @@ struct rescue {
     CUdevice device; /* or DEVICE_CURRENT */
     enum repeat repeat;
     struct room room;
-    struct wait wait;
+    struct waiting wait;
 };
 
 /* Call it with each status that the call gives, until it says not to make the call again. */

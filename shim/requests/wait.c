@@ -76,14 +76,14 @@ static bool is_resting(struct card *card)
     return resting;
 }
 
-static void begin(struct wait *wait, const struct lack *lack, const struct survey *survey)
+static void begin(struct waiting *wait, const struct lack *lack, const struct survey *survey)
 {
     struct card *card = lack->card;
-    *wait = (struct wait){.card = card,
-                          .call = lack->call,
-                          .since_ms = clock_ms(),
-                          .pause_ms = FIRST_PAUSE_MS,
-                          .watch = interrupt_watch_begin()};
+    *wait = (struct waiting){.card = card,
+                             .call = lack->call,
+                             .since_ms = clock_ms(),
+                             .pause_ms = FIRST_PAUSE_MS,
+                             .watch = interrupt_watch_begin()};
     waits_in_process++;
     card_lock(card);
     bool first = card->waits.count++ == 0;
@@ -112,7 +112,7 @@ static bool another_waits(const struct notices *notices, uint64_t id)
 
 /* Tells the others that wait how this process stands, and says whether it is the one to give way.
  * The verdict comes from what each had said before, which is all that the others can know. */
-static bool confer(struct wait *wait, size_t target)
+static bool confer(struct waiting *wait, size_t target)
 {
     struct card *card = wait->card;
     card_lock(card);
@@ -142,7 +142,7 @@ static bool confer(struct wait *wait, size_t target)
 }
 
 /* Why the wait is over; or WAIT_GOES_ON. */
-static enum wait_end end_of(const struct wait *wait)
+static enum wait_end end_of(const struct waiting *wait)
 {
     if (interrupt_came(wait->watch) || gate_is_closed_for(CLOSED_EXIT))
         return WAIT_INTERRUPTED;
@@ -161,7 +161,7 @@ static bool has_reached(struct card *card, size_t target)
 }
 
 /* Until there is `target` to spare, or it is time to try anyway. */
-static enum wait_end sleep_until(struct wait *wait, size_t target)
+static enum wait_end sleep_until(struct waiting *wait, size_t target)
 {
     uint64_t try_ms = clock_ms() + wait->pause_ms;
     uint64_t confer_ms = clock_ms() + CONFER_MS / 2;
@@ -184,7 +184,7 @@ static enum wait_end sleep_until(struct wait *wait, size_t target)
 
 /* A neighbour may have left since the call failed. So it has another try for as long as what they
  * hold is seen to fall. */
-static bool is_worth_another_try(struct wait *wait, size_t others)
+static bool is_worth_another_try(struct waiting *wait, size_t others)
 {
     bool fell = !wait->too_little || others + 1 < wait->too_little;
     wait->too_little = others + 1;
@@ -199,7 +199,7 @@ static void start_afresh(struct room *room, struct card *card)
     request_finish_on(cards);
 }
 
-bool wait_for_room(struct wait *wait, struct room *room, const struct lack *lack)
+bool wait_for_room(struct waiting *wait, struct room *room, const struct lack *lack)
 {
     struct card *card = wait->card ? wait->card : lack->card;
     if (!settings()->wait_ms || !card || card->spills)
@@ -230,7 +230,7 @@ bool wait_for_room(struct wait *wait, struct room *room, const struct lack *lack
     return wait->end == WAIT_GOES_ON;
 }
 
-void wait_finish(struct wait *wait, bool succeeded)
+void wait_finish(struct waiting *wait, bool succeeded)
 {
     struct card *card = wait->card;
     if (!card)
@@ -263,5 +263,5 @@ void wait_finish(struct wait *wait, bool succeeded)
                           &wait->rival);
         log_write("%s", text.data);
     }
-    *wait = (struct wait){0};
+    *wait = (struct waiting){0};
 }

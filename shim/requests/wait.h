@@ -18,7 +18,7 @@ struct lack {
 };
 
 /* One call's. All zeroes is a call that has not waited. */
-struct wait {
+struct waiting {
     struct card *card;
     const char *call;
     uint64_t since_ms;
@@ -31,10 +31,10 @@ struct wait {
 };
 
 /* Call it when the other sources have failed. Says whether to try them all, and the call, again. */
-bool wait_for_room(struct wait *wait, struct room *room, const struct lack *lack);
+bool wait_for_room(struct waiting *wait, struct room *room, const struct lack *lack);
 
 /* Call it once the call has its outcome, if it has called the above. */
-void wait_finish(struct wait *wait, bool succeeded);
+void wait_finish(struct waiting *wait, bool succeeded);
 
 /* The card on which a call of this thread's for `device` lacked memory. */
 struct card *wait_card(CUdevice device);
