@@ -58,8 +58,11 @@ static void unwrap(int number, struct watched *signal)
     struct sigaction action;
     if (signal->state != WRAPPED || sigaction(number, NULL, &action) != 0)
         return;
-    signal->state = action.sa_sigaction == count_and_forward ? UNWRAPPED : GIVEN_AWAY;
-    if (signal->state == UNWRAPPED && sigaction(number, &signal->jobs, &action) == 0 &&
+    bool is_ours = action.sa_sigaction == count_and_forward;
+    /* A job that has set its own handler again, as Python does, is where it was before. */
+    bool is_jobs = action.sa_handler == signal->jobs.sa_handler;
+    signal->state = is_ours || is_jobs ? UNWRAPPED : GIVEN_AWAY;
+    if (is_ours && sigaction(number, &signal->jobs, &action) == 0 &&
         action.sa_sigaction != count_and_forward) {
         sigaction(number, &action, NULL);
         signal->state = GIVEN_AWAY;

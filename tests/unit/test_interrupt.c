@@ -71,3 +71,15 @@ TEST(a_handler_that_is_set_during_a_watch_stays_and_may_call_the_one_before_it)
     raise(SIGINT);
     ck_assert(chained_calls == 1 && plain_calls == 1);
 }
+
+/* Python has one C function for every handler, and a notebook sets it again for each cell. */
+TEST(a_handler_that_is_set_again_during_a_watch_is_watched_by_the_next)
+{
+    signal(SIGINT, plain);
+    interrupt_watch_begin();
+    signal(SIGINT, plain);
+    interrupt_watch_end();
+    struct interrupt_watch watch = interrupt_watch_begin();
+    raise(SIGINT);
+    ck_assert(interrupt_came(watch) && plain_calls == 1);
+}
