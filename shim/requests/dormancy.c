@@ -33,7 +33,7 @@ static void give_back(struct card *card)
     size_t before = usage_of(card);
     if (before) {
         struct room room = {.cards = card_bit(card)};
-        room_make(&room, (struct need){.sources = SOURCE_CACHES}, UINT64_MAX);
+        room_make(&room, (struct need){.sources = SOURCE_CACHES, .while_idle = true}, UINT64_MAX);
         room_make(&room, (struct need){.sources = SOURCE_POOL, .ordered = true}, UINT64_MAX);
         room_close(&room, KEEP_AS_IS);
     }

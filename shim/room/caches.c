@@ -14,6 +14,13 @@ static bool may_ask(void)
     return !gate_is_closed_for(CLOSED_CAPTURE | CLOSED_EXIT);
 }
 
+/* A job that has resumed needs its cache. And a free would wait for its new work with the
+ * allocator locked, though that work may be a collective that waits for the job's next step. */
+static bool may_ask_the_idle(void)
+{
+    return may_ask() && activity == ACTIVITY_DORMANT;
+}
+
 static bool has_cache(struct card *card, enum caller caller)
 {
     card_lock(card);
@@ -24,8 +31,8 @@ static bool has_cache(struct card *card, enum caller caller)
 
 bool source_caches(struct card *card, struct room *room, const struct need *need)
 {
-    (void)need;
-    struct python_request request = {.device = card->device, .may_run = may_ask};
+    struct python_request request = {.device = card->device,
+                                     .may_run = need->while_idle ? may_ask_the_idle : may_ask};
     /* The caller holds its allocator's lock, and empties its cache by itself. */
     if (room->caller != CALLER_PYTORCH && has_cache(card, CALLER_PYTORCH))
         request.frameworks |= PYTHON_PYTORCH;

@@ -180,7 +180,8 @@ static struct task *find(const struct python_call *call)
 {
     struct task *task;
     LL_FOREACH(tasks, task)
-        if (task->call.device == call->device && strcmp(task->call.function, call->function) == 0)
+        if (task->call.device == call->device && task->call.may_run == call->may_run &&
+            strcmp(task->call.function, call->function) == 0)
             break;
     return task;
 }

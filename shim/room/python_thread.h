@@ -16,8 +16,8 @@ struct python_call {
 };
 
 /* Whether the function ran and returned by the deadline, which is a time of clock_ms(). A call that
- * is given up on takes no further step. Threads that want the same function on the same card at the
- * same time share one call. */
+ * is given up on takes no further step. Threads that want the same function on the same card and
+ * the same terms at the same time share one call. */
 bool python_call(const struct python_call *call, uint64_t deadline_ms, long long *result);
 
 /* On the thread of a call, waits for its cards once more. On any other, does nothing. */

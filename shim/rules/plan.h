@@ -26,9 +26,10 @@ enum source {
 /* What a call wants of those sources. */
 struct need {
     unsigned sources;
-    size_t held;  /* how much of the reserve may stay held */
-    bool arena;   /* an empty arena is to go too, though it cannot be had back */
-    bool ordered; /* the driver's stream-ordered pools are to be trimmed too */
+    size_t held;     /* how much of the reserve may stay held */
+    bool arena;      /* an empty arena is to go too, though it cannot be had back */
+    bool ordered;    /* the driver's stream-ordered pools are to be trimmed too */
+    bool while_idle; /* no call needs the caches, so they stay if the job resumes */
     enum reach reach;
 };
 

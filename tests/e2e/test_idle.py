@@ -5,7 +5,7 @@ import sys
 import pytest
 from job_runs import steps
 
-from harness import BUILD, GIB, MIB, state, wait_until
+from harness import BUILD, GIB, MIB, ROOT, state, wait_until
 
 IDLE = {"IDLE": "1s"}
 CONTEXT = 300 * MIB
@@ -65,3 +65,24 @@ def test_a_job_that_keeps_launching_is_never_idle(machine):
     result = machine().run(command, settings={**IDLE, "LOG": "info"})
     assert result.ok, result
     assert "idle" not in result.stderr
+
+
+# As a rank that waits in a collective for a slower one, and then goes on.
+STALLED = """
+from asking_job import *
+watch()
+fill_cache()
+kernel, tensor = PendingKernel(), torch.empty(MIB)
+kernel.launch(tensor)
+driver.cusim_stats.restype = Stats
+wait_until(lambda: driver.cusim_stats().waits and asking_threads())
+kernel.launch(tensor)
+kernel.let_go()
+assert_left_alone()
+"""
+
+
+def test_a_job_that_resumes_while_its_card_is_waited_for_keeps_its_cache(machine):
+    env = {"PYTHONPATH": f"{BUILD / 'torch'}:{ROOT / 'tests/e2e'}"}
+    result = machine().run([sys.executable, "-B", "-c", STALLED], settings={"IDLE": "3s"}, env=env)
+    assert result.ok, result
