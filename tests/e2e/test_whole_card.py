@@ -8,12 +8,16 @@ import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from job_runs import paused, steps
 
-from harness import BUILD, GIB, MIB, SIM, state, wait_until
+from harness import BUILD, GIB, MIB, ROOT, SIM, state, wait_until
 from harness.users import Users, needs_root
+
+sys.path.insert(0, str(ROOT / "scripts"))
+from cuheadroom_cli.ps import occupancy
 
 CUHEADROOM = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 USER = pwd.getpwuid(os.geteuid()).pw_name
@@ -268,3 +272,16 @@ def test_a_job_that_gives_up_looks_in_the_state_directory_of_its_options(machine
     option = f"--state {host.directory}/other"
     run(host, f"{option} --need 14G").expect("started")
     assert "claims 14 GiB" in run(host, f"{option} --need 5G").wait().stderr
+
+
+def test_a_process_in_a_container_is_one_row_though_nvml_knows_it_by_another_id(machine):
+    """The simulator's NVML has only the ids that processes know, so this gives the join a row."""
+    host, contained = machine(), ["unshare", "--pid", "--fork"]
+    if not host.run([*contained, "true"], shim=False).ok:
+        pytest.skip("no namespace can be made here")
+    parent = host.start([*contained, "sh", "-c", "echo $$; read line"], shim=False)
+    assert parent.read_line() == "1"
+    outer_pid = int(Path(f"/proc/{parent.pid}/task/{parent.pid}/children").read_text())
+    notice = {"uid": os.geteuid(), "pid": 1, "command_hex": b"sh".hex(), "claimed": GIB}
+    (one,) = occupancy.occupants([], [notice], [{"pid": outer_pid, "memory": MIB}])
+    assert (one.pid, one.command, one.claimed, one.memory) == (1, "sh", GIB, MIB)
