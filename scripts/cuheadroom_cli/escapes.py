@@ -70,8 +70,9 @@ def switch_screen(alternate: bool) -> None:
 
 
 def complain(message: str) -> None:
+    """Flushed, since Python 3.8 buffers a stderr that is no terminal."""
     if sys.stderr:  # if it is closed, `print` would fall back on stdout
-        print(f"cuheadroom: {printable(message)}", file=sys.stderr)  # noqa: T201
+        print(f"cuheadroom: {printable(message)}", file=sys.stderr, flush=True)  # noqa: T201
 
 
 def complain_in_place(message: str) -> None:
