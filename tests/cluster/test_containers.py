@@ -68,10 +68,12 @@ def test_docker_is_given_the_library_the_settings_and_the_users_words(node, reci
     mock = node.directory / "docker"
     mock.write_text(f"#!{sys.executable}\nimport json, sys\nprint(json.dumps(sys.argv[1:]))\n")
     mock.chmod(0o755)
+    config = node.directory / "site.conf"
+    config.touch()
     result = node.run(
         [recipes / "docker-run", "--rm", "image", "two words"],
         shim=False,
-        settings={"LIMIT": "8G"},
+        settings={"LIMIT": "8G", "CONFIG": config},
         env={"PATH": f"{node.directory}:{os.environ['PATH']}"},
     )
     run, *options, rm, image, words = json.loads(result.stdout)
@@ -84,7 +86,11 @@ def test_docker_is_given_the_library_the_settings_and_the_users_words(node, reci
         ("--env", "CUHEADROOM_LIMIT"),
         ("--env", "_CUHEADROOM_LIMIT=8G"),
         ("--env", "CUHEADROOM_STATE"),
+        ("--volume", f"{config}:/etc/cuheadroom.conf:ro"),
+        ("--env", "CUHEADROOM_CONFIG"),
+        ("--env", "CUHEADROOM_CONFIG=/etc/cuheadroom.conf"),
     }
+    assert options[-1] == "CUHEADROOM_CONFIG=/etc/cuheadroom.conf", "the later option wins"
 
 
 def test_the_kubernetes_manifest_meets_the_schema(node, recipes):

@@ -41,7 +41,9 @@ def mount(node, kind, options):
 
 
 def is_refused_5_gib(node):
-    return node.run(["steps", "ask=5G"], settings=JOB).output == "refused\n"
+    result = node.run(["steps", "ask=5G"], settings=JOB)
+    (message,) = result.messages
+    return result.stdout == "refused\n" and "the job's limit is 8 GiB" in message
 
 
 @pytest.mark.parametrize(
