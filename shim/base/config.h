@@ -1,4 +1,4 @@
-/* The settings file: NAME = value lines, # comments, and sections for some cards.
+/* The settings file: NAME = value lines, # comments, and sections for some cards or jobs.
  *
  * The file fills in what the variables leave open. Its mistakes each cost one message and their own
  * line. Only config_read() is not pure. */
@@ -26,7 +26,7 @@ void config_release(struct config *config);
 const char *config_refusal(struct span text);
 
 /* Stores the values that are for every card, and tells of every mistake. `environment` gives the
- * home directory. `listener` may be NULL. */
+ * home directory and the job's partition. `listener` may be NULL. */
 void config_apply(const struct config *config, struct settings *settings, char *const *environment,
                   const struct settings_listener *listener);
 

@@ -87,8 +87,8 @@ static void read_heading(struct config_reader *reader, struct span line)
     struct text words = TEXT_ON_STACK(SETTINGS_MESSAGE_MAX);
     text_add_excerpt(&words, line);
     text_format(&words,
-                " is not valid: %s. Use a heading such as [name A100], [size >= 40G] or [all]. "
-                "The section is ignored.",
+                " is not valid: %s. Use a heading such as [name A100], [size >= 40G], "
+                "[partition debug] or [all]. The section is ignored.",
                 problem);
     complain(reader, SETTING_COUNT, words.data);
 }
@@ -205,6 +205,12 @@ void config_apply(const struct config *config, struct settings *settings, char *
         if (section_is_for_some(&reader.section))
             settings->by_card |= 1U << reader.id;
     }
+
+    struct span partition = settings_look_up(environment, "SLURM_", "JOB_PARTITION");
+    for (reader = (struct config_reader){.config = config};
+         partition.length && config_next(&reader);)
+        if (section_selects_partition(&reader.section, partition))
+            take(&reader, settings, true, environment);
 }
 
 void config_apply_to_card(const struct config *config, struct settings *settings,

@@ -59,6 +59,20 @@ static const char *parse_names(struct span names, struct section *section)
     return NULL;
 }
 
+static const char *parse_partitions(struct span names, struct section *section)
+{
+    section->names = names;
+    do {
+        struct span name = span_trim(span_take_until(&names, ","));
+        if (!name.length)
+            return "a name is missing";
+        span_take_until(&name, " \t*?=:\"'");
+        if (name.length)
+            return "partitions are whole names with commas between them, and no wildcard";
+    } while (span_peel(&names, ",", ""));
+    return NULL;
+}
+
 static const char *parse_bounds(struct span bounds, struct section *section)
 {
     bool above = span_peel(&bounds, ">", "");
@@ -94,6 +108,11 @@ const char *section_parse(struct span line, struct section *section)
     } else if (span_peel_word(&rest, "size")) {
         kind = SECTION_SIZE;
         problem = parse_bounds(span_strip(rest), section);
+    } else if (span_peel_word(&rest, "partition")) {
+        kind = SECTION_PARTITION;
+        problem = span_strip(rest).start == rest.start && rest.length
+                      ? "there is no such kind of section"
+                      : parse_partitions(span_strip(rest), section);
     } else if (!span_same_word(rest, span_of("all"))) {
         problem = "there is no such kind of section";
     }
@@ -114,6 +133,18 @@ bool section_selects(const struct section *section, const struct card_identity *
     struct span names = section->names;
     do {
         if (has_all_words(span_of(card->name), span_take_until(&names, ",")))
+            return true;
+    } while (span_peel(&names, ",", ""));
+    return false;
+}
+
+bool section_selects_partition(const struct section *section, struct span partition)
+{
+    if (section->kind != SECTION_PARTITION)
+        return false;
+    struct span names = section->names;
+    do {
+        if (span_same_word(span_trim(span_take_until(&names, ",")), partition))
             return true;
     } while (span_peel(&names, ",", ""));
     return false;

@@ -13,11 +13,9 @@ struct parser {
     const struct settings_listener *listener;
 };
 
-/* The value of the variable `prefix` + `name`. As for getenv(), the first entry counts, and the
- * value starts at NULL if there is none. */
-static struct span look_up(const struct parser *parser, const char *prefix, const char *name)
+struct span settings_look_up(char *const *environment, const char *prefix, const char *name)
 {
-    for (char *const *entry = parser->environment; entry && *entry; entry++) {
+    for (char *const *entry = environment; entry && *entry; entry++) {
         if (**entry != *prefix)
             continue;
         struct span rest = {*entry, strlen(*entry)};
@@ -58,7 +56,7 @@ static const char *parse_choice(const struct setting *setting, const char *typed
 /* Only a shell expands ~, and not inside quotes or after `--report=`. */
 static void add_path(const struct parser *parser, struct text *text, struct span path)
 {
-    struct span home = look_up(parser, "HOME", "");
+    struct span home = settings_look_up(parser->environment, "HOME", "");
     if (home.length && span_peel(&path, "~/", "")) {
         text_add_bytes(text, home.start, home.length);
         text_add(text, "/");
@@ -159,7 +157,7 @@ void settings_add_unknown(struct text *message, const char *prefix, struct span 
 static void read_setting(const struct parser *parser, enum setting_id id)
 {
     const char *name = settings_table[id].name;
-    struct span typed = span_trim(look_up(parser, SETTINGS_PREFIX, name));
+    struct span typed = span_trim(settings_look_up(parser->environment, SETTINGS_PREFIX, name));
     if (!typed.length)
         return;
     const char *problem =
@@ -178,9 +176,10 @@ static void read_setting(const struct parser *parser, enum setting_id id)
 static void read_scheduler_limit(const struct parser *parser)
 {
     const char *name = settings_table[SETTING_LIMIT].name;
-    struct span copy = span_trim(look_up(parser, "_" SETTINGS_PREFIX, name));
+    struct span copy = span_trim(settings_look_up(parser->environment, "_" SETTINGS_PREFIX, name));
     bool is_replaced = parser->settings->given & 1U << SETTING_LIMIT;
-    if (copy.length && !is_replaced && look_up(parser, SETTINGS_PREFIX, name).start)
+    if (copy.length && !is_replaced &&
+        settings_look_up(parser->environment, SETTINGS_PREFIX, name).start)
         settings_take(parser->settings, SETTING_LIMIT, copy,
                       (struct setting_origin){FROM_SCHEDULER, 0}, NULL);
 }

@@ -7,6 +7,10 @@
 /* Room for an escaped excerpt and the advice. */
 enum { SETTINGS_MESSAGE_MAX = 768 };
 
+/* The value of the variable `prefix` + `name`. As for getenv(), the first entry counts, and the
+ * value starts at NULL if there is none. The prefix is not empty. */
+struct span settings_look_up(char *const *environment, const char *prefix, const char *name);
+
 /* Stores a value and returns NULL, or returns what is wrong with it and changes nothing. With no
  * `settings` it only checks. `environment` gives the home directory, and may be NULL. */
 const char *settings_take(struct settings *settings, enum setting_id id, struct span typed,

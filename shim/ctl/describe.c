@@ -63,7 +63,8 @@ static void print_sections(const struct config *config, enum setting_id id)
     fputs(", \"sections\": [", stdout);
     for (struct config_reader reader = {.config = config}; config_next(&reader);) {
         struct setting_origin origin = {FROM_FILE, reader.line};
-        if (reader.id != id || !section_is_for_some(&reader.section) ||
+        if (reader.id != id || reader.section.kind == SECTION_ALL ||
+            reader.section.kind == SECTION_INVALID ||
             settings_take(&scratch, id, reader.value, origin, NULL))
             continue;
         struct text heading = TEXT_ON_STACK(SETTINGS_JOB_MAX);

@@ -92,6 +92,11 @@ static const char *const mistakes[][2] = {
     {"[name A100,]\nLIMIT = 8G", "a name is missing"},
     {"[name A1*]\nLIMIT = 8G", "no wildcard"},
     {"[name != T4]\nLIMIT = 8G", "no wildcard"},
+    {"[partition]\nLIMIT = 8G", "a name is missing"},
+    {"[partition gpu*]\nLIMIT = 8G", "no wildcard"},
+    {"[partition debug short]\nLIMIT = 8G", "with commas between them"},
+    {"[partition = debug]\nLIMIT = 8G", "whole names"},
+    {"[partitions]\nLIMIT = 8G", "no such kind of section"},
     {"[size >= 40]\nLIMIT = 8G", "with its unit"},
     {"[size > 50%]\nLIMIT = 8G", "with its unit"},
     {"[size => 40G]\nLIMIT = 8G", "not a size"},
@@ -154,6 +159,33 @@ TEST(a_variable_outranks_the_last_section_which_outranks_the_rest)
     ck_assert(card.pool == POOL_ON && card.lend == LEND_NEVER);
     ck_assert_uint_eq(card.origins[SETTING_RESERVE].line, 5);
     ck_assert_int_eq(card.origins[SETTING_POOL].source, FROM_VARIABLE);
+}
+
+static const struct {
+    char *variable;
+    bool selects;
+} partitions[] = {
+    {"SLURM_JOB_PARTITION=debug", true}, {"SLURM_JOB_PARTITION=gpu-a100", true},
+    {"SLURM_JOB_PARTITION=gpu", false},  {"SLURM_JOB_PARTITION=debug2", false},
+    {"SLURM_JOB_PARTITION=", false},     {"SLURM_JOB_PARTITIONS=debug", false},
+};
+
+TEST_LOOP(a_section_selects_partitions_by_their_whole_names, COUNT(partitions))
+{
+    READ_WITH("[Partition \"debug\", gpu-a100 ]\nOBSERVE = 0\n[all]\nOBSERVE = 1",
+              partitions[_i].variable);
+    ck_assert_int_eq(complaints, 0);
+    ck_assert(process.observe != partitions[_i].selects && card.observe == process.observe);
+}
+
+TEST(a_partitions_section_yields_to_a_cards_and_to_a_variable)
+{
+    READ_WITH(
+        "[name A100]\nRESERVE = 2G\n[partition debug]\nRESERVE = 1G\nPOOL = off\nLEND = often",
+        "SLURM_JOB_PARTITION=debug", "CUHEADROOM_POOL=on");
+    ck_assert(process.reserve.value == GiB && card.reserve.value == 2 * GiB);
+    ck_assert(card.pool == POOL_ON);
+    ck_assert_int_eq(complaints, 1);
 }
 
 TEST(the_word_default_undoes_a_value_of_the_file_but_is_a_name_like_any_other)

@@ -16,7 +16,7 @@ static const char *const pieces[] = {
 };
 static const char *const file_pieces[] = {
     "\n", "\r", "\nRESERVE=", "\nlimit = ", "\nexport cuheadroom_job=", "\nReport =", "\npool=",
-    "\n[name ", "\n[size >= ", "\n[all]", "[", "]", "A100", ",", "=", "#", ";", "$", " ", "\t",
+    "\n[name ", "\n[partition ", "\n[size >= ", "\n[all]", "[", "]", "A100", ",", "=", "#", ";", "$", " ", "\t",
     "\"", "'", "\u201C", "\u201D", "\uFEFF", "\xE2\x80", "\x1b", "2G", "40G", "off", "default", "~/",
 };
 /* clang-format on */
