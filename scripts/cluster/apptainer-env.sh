@@ -14,7 +14,13 @@ defer_preload() {
     esac
 }
 
-if [ -z "${APPTAINERENV_LD_PRELOAD+set}${SINGULARITYENV_LD_PRELOAD+set}" ]; then
+# With --no-eval, which --compat implies, that value would be taken for a list of libraries, in place
+# of the image's. Apptainer does not tell us of its options, only of the variables that stand for them.
+evaluates() {
+    case " ${APPTAINER_COMPAT-} ${APPTAINER_NO_EVAL-}" in *" "[1tT]*) return 1 ;; esac
+}
+
+if evaluates && [ -z "${APPTAINERENV_LD_PRELOAD+set}${SINGULARITYENV_LD_PRELOAD+set}" ]; then
     case ${LD_PRELOAD-} in
     *libcuheadroom.so*) defer_preload "$LD_PRELOAD" "${CUHEADROOM_CONFIG:-/etc/cuheadroom.conf}" ;;
     esac

@@ -170,5 +170,20 @@ def test_no_eval_still_runs_the_job_and_the_wrapper_protects_it(under_module, pr
     assert result.stdout == f"{prefix}/lib/libcuheadroom.so\n" and "PRELOAD" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("before", "option"),
+    [
+        ("LD_PRELOAD=", "--compat"),
+        ("LD_PRELOAD=", "--no-eval"),
+        ("APPTAINER_COMPAT=1", ""),
+        ("APPTAINER_NO_EVAL=true", ""),
+        ("APPTAINER_ENV_FILE=/dev/null", "--compat"),
+    ],
+)
+def test_with_no_eval_the_images_preloads_can_stay(under_module, image, apptainer, before, option):
+    (image / ".singularity.d/env/91-environment.sh").write_text("export LD_PRELOAD=libm.so.6\n")
+    assert printed(under_module(f"{before} {apptainer(SHOW, option)}")) == "libm.so.6"
+
+
 def test_unloading_the_module_leaves_nothing(under_module):
     assert printed(under_module("module unload cuheadroom; ! env | grep ^APPTAINER")) == ""
