@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 # The project's version. The wheel's metadata is read from this line.
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 class Error(Exception):
