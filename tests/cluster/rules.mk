@@ -15,5 +15,5 @@ $(CLUSTER_VALIDATOR)/ready: tests/cluster/requirements.txt
 .PHONY: cluster-tools test-cluster
 cluster-tools: $(CLUSTER_APPTAINER)/ready $(CLUSTER_VALIDATOR)/ready
 
-test-cluster: fixtures cluster-tools $(TEST_TOOLS) ## Run the real Slurm, Lmod, Apptainer and node exporter; needs root
+test-cluster: fixtures release cluster-tools $(TEST_TOOLS) ## Run the real Slurm, Lmod, Apptainer and node exporter; needs root
 	PATH="$$PATH:/usr/sbin:$(CLUSTER_APPTAINER)/bin:$(CLUSTER_VALIDATOR)/bin" $(PYTEST) tests/cluster

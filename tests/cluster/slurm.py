@@ -29,9 +29,11 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=1
 SlurmdParameters=config_overrides
 MessageTimeout=60
 GresTypes=gpu,shard
-TaskProlog={directory}/task-prolog
+SlurmctldPort={port}
+SlurmdPort={node_port}
 NodeName=localhost NodeAddr=127.0.0.1 CPUs=8 Gres=gpu:2,shard:{shards}
 PartitionName=all Nodes=localhost Default=YES
+PartitionName=debug Nodes=localhost
 """
 
 GRES_CONF = """\
@@ -53,17 +55,20 @@ def _daemon(command, directory, environment):
 
 
 @contextlib.contextmanager
-def cluster(directory, prolog):
-    """Runs the cluster with `prolog` as docs/clusters.md says. Yields its clients' variables."""
+def cluster(directory, prolog=None, port=6817):
+    """Runs the cluster, under the product's `prolog` if any. Yields its clients' variables."""
     for name in ("controller", "node"):
         (directory / name).mkdir()
     values = {"directory": directory, "shards": 2 * SHARDS_PER_CARD}
-    (directory / "slurm.conf").write_text(SLURM_CONF.format(**values))
+    conf = SLURM_CONF.format(**values, port=port, node_port=port + 1)
+    if prolog:
+        (directory / "task-prolog").write_text(f"#!/bin/sh\nexec {prolog} {SHARDS_PER_CARD}\n")
+        (directory / "task-prolog").chmod(0o755)
+        conf += f"TaskProlog={directory}/task-prolog\n"
+    (directory / "slurm.conf").write_text(conf)
     (directory / "gres.conf").write_text(GRES_CONF.format(**values))
     # No plugin uses cgroups, but version 2 would still ask systemd for a scope.
     (directory / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
-    (directory / "task-prolog").write_text(f"#!/bin/sh\nexec {prolog} {SHARDS_PER_CARD}\n")
-    (directory / "task-prolog").chmod(0o755)
     (directory / "munge.key").touch(0o600)
     (directory / "munge.key").write_bytes(os.urandom(128))
 
