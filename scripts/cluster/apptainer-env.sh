@@ -20,7 +20,9 @@ evaluates() {
     case " ${APPTAINER_COMPAT-} ${APPTAINER_NO_EVAL-}" in *" "[1tT]*) return 1 ;; esac
 }
 
-if evaluates && [ -z "${APPTAINERENV_LD_PRELOAD+set}${SINGULARITYENV_LD_PRELOAD+set}" ]; then
+# A site that has installed apptainer-site.sh needs none of this.
+if [ ! -e /etc/apptainer/cuheadroom.sh ] && evaluates &&
+    [ -z "${APPTAINERENV_LD_PRELOAD+set}${SINGULARITYENV_LD_PRELOAD+set}" ]; then
     case ${LD_PRELOAD-} in
     *libcuheadroom.so*) defer_preload "$LD_PRELOAD" "${CUHEADROOM_CONFIG:-/etc/cuheadroom.conf}" ;;
     esac

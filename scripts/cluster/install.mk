@@ -4,7 +4,7 @@
 CLUSTER_DIRECTORY = $(DESTDIR)$(PREFIX)/share/cuheadroom
 CLUSTER_SCRIPTS := $(addprefix scripts/cluster/,slurm-task-prolog docker-run apptainer-exec)
 CLUSTER_RECIPES := $(addprefix scripts/cluster/,Dockerfile kubernetes.yaml apptainer-env.sh apptainer-preload.sh)
-CLUSTER_RECIPES += $(addprefix scripts/cluster/,prometheus-alerts.yaml grafana-dashboard.json)
+CLUSTER_RECIPES += $(addprefix scripts/cluster/,apptainer-site.sh prometheus-alerts.yaml grafana-dashboard.json)
 
 .PHONY: install-cluster
 install: install-cluster

@@ -111,8 +111,9 @@ def test_a_sif_file_gets_the_library(node, under_module, image, apptainer):
     assert printed(under_module(apptainer(SHOW).replace(str(image), "image.sif"))) == INSIDE
 
 
-def test_a_writable_container_still_starts(under_module, apptainer):
-    assert printed(under_module(apptainer(SHOW, "--writable"))) == INSIDE
+@pytest.mark.parametrize("option", ["--writable", "--contain"])
+def test_a_container_without_the_sites_mounts_gets_it_too(under_module, apptainer, option):
+    assert printed(under_module(apptainer(SHOW, option))) == INSIDE
 
 
 def test_the_hosts_other_preloads_and_libraries_are_kept(run, apptainer):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import slurm
-from test_plain_apptainer import apptainer, image, node  # noqa: F401 (fixtures)
+from test_plain_apptainer import INSIDE, SHOW, apptainer, image, node  # noqa: F401 (fixtures)
 
 from harness import BUILD, ROOT, wait_until
 
@@ -148,3 +148,24 @@ def test_the_whole_rollout_and_the_way_back(site, apptainer):  # noqa: F811
     assert not [path for path in Path("/opt/cuheadroom").rglob("*") if path.is_file()]
     assert is_cured(job(command=apptainer("/jobs/steps cudnn convolve")))
     assert not any(site.unread.values())
+
+
+def test_with_the_sites_script_no_container_loses_its_preloads(site, image, apptainer):  # noqa: F811
+    def preloads(option, srun="srun --gres=gpu:1"):
+        result = site.run(f"{srun} {apptainer(SHOW, option)}")
+        assert result.ok and "PRELOAD" not in result.stderr, result
+        return result.stdout.strip()
+
+    for heading in ("Install", *3 * ["1. Observe"]):
+        site.follow(heading)
+    wait_until(site.preloads, "the prolog")
+    protected = ["", "--no-eval", "--env-file /dev/null"]
+    for option in protected:
+        assert preloads(option) == INSIDE
+    assert preloads("--compat") == preloads("--cleanenv") == preloads("", srun="srun") == ""
+
+    (image / ".singularity.d/env/91-environment.sh").write_text("export LD_PRELOAD=libm.so.6\n")
+    for option in protected:
+        assert preloads(option) == f"{INSIDE}:libm.so.6"
+    for option in ("--compat", "--cleanenv", "--contain", "--writable"):
+        assert preloads(option) == "libm.so.6"
