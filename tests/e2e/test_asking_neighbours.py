@@ -139,8 +139,13 @@ def test_a_job_over_its_own_limit_leaves_the_neighbours_alone(host):
 @pytest.mark.plain_build
 @pytest.mark.parametrize(
     ("text", "settings", "held"),
-    [("cudnn", {}, GIB // 4), ("", {}, GIB), ("cudnn", {"RESERVE": "1G"}, GIB)],
-    ids=["default", "no-handle", "fixed"],
+    [
+        ("cudnn", {}, GIB // 4),
+        ("", {}, GIB),
+        ("cudnn", {"RESERVE": "1G"}, GIB),
+        ("cudnn", {"LEND": "retry"}, GIB),
+    ],
+    ids=["default", "no-handle", "fixed", "lend-retry"],
 )
 def test_what_is_held_after_a_quiet_minute(host, text, settings, held):
     job = holder(host, f"{text} wait show", settings=settings, **A_MINUTE_SLOW)

@@ -21,6 +21,7 @@ FIXED = [
     {"TOTAL": "fit"},
     {"TOTAL": "real"},
     {"LEND": "retry"},
+    {"LEND": "retry", "RECLAIM": "off"},
     {"LEND": "never"},
     {"LEND": "always"},
     {"LEND": "retry", "LIMIT": "75%"},
