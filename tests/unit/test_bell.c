@@ -274,7 +274,7 @@ static void be_an_ordinary_user(void)
     if (geteuid() != 0)
         return;
     ck_assert_int_eq(chown(state_root(), NOBODY, -1), 0);
-    ck_assert_int_eq(seteuid(NOBODY), 0);
+    state_drop_privilege();
 }
 
 TEST_LOOP(the_users_own_junk_at_the_path_is_replaced, JUNK_COUNT)

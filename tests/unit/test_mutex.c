@@ -57,16 +57,25 @@ TEST(a_broadcast_wakes_every_waiter)
     ck_assert_uint_eq(count, (uintmax_t)THREADS * 20);
 }
 
-TEST(waits_end_at_their_deadline_and_keep_errno)
+static void *lock_in_vain(void *unused)
 {
-    mutex_lock(&mutex);
     errno = EDOM;
     uint64_t deadline = clock_ms() + 20;
     ck_assert(!mutex_lock_until(&mutex, deadline));
+    ck_assert_int_eq(errno, EDOM);
     ck_assert_uint_ge(clock_ms(), deadline);
-    while (condition_wait(&changed, &mutex, deadline + 20))
+    return unused;
+}
+
+TEST(waits_end_at_their_deadline_and_keep_errno)
+{
+    mutex_lock(&mutex);
+    in_threads(lock_in_vain);
+    errno = EDOM;
+    uint64_t deadline = clock_ms() + 20;
+    while (condition_wait(&changed, &mutex, deadline))
         continue;
     ck_assert_int_eq(errno, EDOM);
-    ck_assert_uint_ge(clock_ms(), deadline + 20);
+    ck_assert_uint_ge(clock_ms(), deadline);
     ck_assert(!mutex_try(&mutex));
 }
