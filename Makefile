@@ -43,4 +43,5 @@ help: ## List the targets
 	@sed -n 's/^\([a-z][a-z0-9%-]*\):.*## \(.*\)/\1\t\2/p' $(filter-out %.d,$(MAKEFILE_LIST)) | \
 	    sort | awk -F '\t' '{ printf "  make %-20s %s\n", $$1, $$2 }'
 
--include $(shell find $(BUILD) -name '*.d' -type f 2>/dev/null)
+# An older release's files name our targets, with headers that are gone.
+-include $(shell find $(BUILD) -name '*.d' -type f -not -path '$(BUILD)/released/*' 2>/dev/null)
