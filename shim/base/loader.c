@@ -113,8 +113,10 @@ static void resume_walks(void)
     pthread_rwlock_unlock(&walks);
 }
 
+/* The child releases what it holds, and forgets the waiters, which are its parent's threads. */
 static void reset_walks(void)
 {
+    resume_walks();
     pthread_rwlock_init(&walks, NULL);
 }
 

@@ -2,6 +2,7 @@
 #include "shim/base/log.h"
 #include "shim/base/size.h"
 #include "shim/share/private.h"
+#include "tests/unit/redirect.h"
 #include "tests/unit/state.h"
 #include "tests/unit/unit.h"
 
@@ -28,7 +29,7 @@ static void capture_messages(void)
 {
     FILE *file = tmpfile();
     ck_assert_ptr_nonnull(file);
-    ck_assert_int_eq(dup2(fileno(file), STDERR_FILENO), STDERR_FILENO);
+    redirect_stderr(fileno(file));
     (void)fclose(file);
 }
 

@@ -1,5 +1,6 @@
 #include "shim/base/log.h"
 #include "shim/base/standard_error.h"
+#include "tests/unit/redirect.h"
 #include "tests/unit/unit.h"
 
 #include <errno.h>
@@ -20,7 +21,7 @@ static void listen_to_stderr(const char *level)
 {
     int ends[2];
     ck_assert_int_eq(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends), 0);
-    dup2(ends[1], STDERR_FILENO);
+    redirect_stderr(ends[1]);
     listener = ends[0];
     clearenv();
     setenv("CUHEADROOM_CONFIG", "/dev/null", 1);
@@ -40,7 +41,7 @@ static void break_stderr(void)
 {
     int ends[2];
     ck_assert_int_eq(pipe(ends), 0);
-    dup2(ends[1], STDERR_FILENO);
+    redirect_stderr(ends[1]);
     close(ends[0]);
     signal(SIGPIPE, SIG_DFL);
 }
@@ -124,7 +125,7 @@ TEST(a_log_file_at_its_size_limit_does_not_kill_the_job)
 {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
-    dup2(fileno(tmpfile()), STDERR_FILENO);
+    redirect_stderr(fileno(tmpfile()));
     signal(SIGXFSZ, SIG_DFL);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max});
     log_write("too long");
@@ -146,7 +147,7 @@ TEST_LOOP(a_file_that_took_the_place_of_a_closed_stderr_is_left_alone, 2)
 TEST(so_is_one_that_took_the_inode_of_a_deleted_log)
 {
     FILE *log = tmpfile();
-    dup2(fileno(log), STDERR_FILENO);
+    redirect_stderr(fileno(log));
     fclose(log);
     close(STDERR_FILENO);
     ck_assert_int_eq(fileno(tmpfile()), STDERR_FILENO);
