@@ -14,13 +14,16 @@ from typing import Any, NamedTuple
 
 from . import Error, ctl, layout
 from .escapes import complain, complain_in_place
-from .terminal import format_duration, format_size
+from .terminal import MIB, format_duration, format_size
 
 CLAIM = "_CUHEADROOM_CLAIM"
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 # From sysexits.h: it may work later, or it never will here.
 TRY_AGAIN, UNAVAILABLE = 75, 69
+
+# Whoever needs less has probably left out the unit.
+LESS_THAN_A_CONTEXT = 100 * MIB
 
 # A job that only waits for the one before it to start has nothing to tell.
 QUIET_SECONDS = 1
@@ -111,11 +114,14 @@ def who_has(cards: list[Card], environment: Mapping[str, str]) -> list[str]:
     return [line for card in machine.cards if card.digits in wanted for line in words.account(card)]
 
 
-def give_up(need: str, progress: Progress, details: list[str]) -> Error:
+def give_up(need: str, ahead: int, progress: Progress, details: list[str]) -> Error:
+    why = f"no card has {need} that is free and not claimed"
+    if ahead:
+        why = f"it is number {ahead + 1} in your queue, and your jobs start in the order they came"
     if progress.goal:
-        why = f"after {progress.elapsed()}, no card has {need} that is free and not claimed"
+        why = f"after {progress.elapsed()}, {why}"
     else:
-        why = f"no card has {need} that is free and not claimed. To wait for one, add --wait 1h"
+        why += ". To wait, add --wait 1h"
     return Error(f"the job cannot start: {why}.", TRY_AGAIN, details)
 
 
@@ -128,6 +134,8 @@ def claim(
     cards = candidates(environment)
     needs = {card.need for card in cards}
     need = format_size(needs.pop()) if len(needs) == 1 else f"{settings['NEED'].value} of its size"
+    if cards[0].need < LESS_THAN_A_CONTEXT:
+        complain(f"a need of {need} is less than a context takes. For gigabytes, write as in 4G.")
     progress = Progress(need, settings["WAIT"].value)
     last: dict[str, Any] = {}
     try:
@@ -142,7 +150,7 @@ def claim(
         problem = last.get("problem", "the process that queues for it has ended")
         raise Error(f"the job cannot start with --need: {problem}.", UNAVAILABLE)
     if last["card"] is None:
-        raise give_up(need, progress, who_has(cards, environment))
+        raise give_up(need, last["behind"], progress, who_has(cards, environment))
     card = cards[last["card"]]
     if progress.shown:
         complain(f"starting on GPU {card.ordinal} ({card.name}) after {progress.elapsed()}.")

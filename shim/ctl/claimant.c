@@ -132,7 +132,10 @@ static void serve(struct claim *claim, const struct job *job, const char *comman
     if (problem)
         printf("{\"problem\": \"%s\"}\n", problem);
     else
-        puts("{\"card\": null}");
+        printf("{\"card\": null, \"behind\": %zu}\n", fewest_ahead(claim));
+    /* If nobody reads that, the job has gone, and there is nothing to complain of. */
+    fflush(stdout);
+    clearerr(stdout);
 }
 
 int claimant_start(int argc, char **argv)

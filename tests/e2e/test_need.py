@@ -95,6 +95,31 @@ def test_neither_a_claim_nor_a_place_survives_its_job(machine, number):
     third.expect("on 0")
 
 
+def test_a_job_that_gives_up_behind_another_blames_the_queue(machine):
+    host = machine(cards=[16384])
+    host.neighbour(take=12000)
+    queued(host, "--need 8G")
+    result = run(host, "--need 1G").wait()
+    assert result.returncode == TRY_AGAIN
+    assert "it is number 2 in your queue" in result.messages[0]
+
+
+def test_a_job_that_is_interrupted_in_the_queue_leaves_no_complaint(machine):
+    host = machine(cards=[16384])
+    host.neighbour(take=12000)
+    command = [*CUHEADROOM, "run", "--need=5G", "--wait=1h", "true"]
+    with subprocess.Popen(command, env=host.environment(shim=False), stderr=subprocess.PIPE) as job:
+        assert b"in your queue" in job.stderr.readline()
+        job.terminate()
+        assert job.stderr.read() == b"", "which ends only once the claim's keeper has"
+
+
+def test_a_need_with_no_unit_is_questioned(machine):
+    result = run(machine(), "--need 4").wait()
+    assert result.ok
+    assert "a need of 4 MiB is less than a context takes" in result.stderr
+
+
 def test_what_a_job_has_taken_is_not_counted_twice(machine):
     host = machine(cards=[16384])
     run(host, "--need 8G", steps("malloc=6G wait")).expect("waiting")

@@ -200,6 +200,26 @@ def test_a_signal_ends_a_waiting_python_job(machine, text, number):
     assert "the job was told to stop" in result.stderr
 
 
+SAVES = """
+import signal
+stopping = []
+signal.signal(signal.SIGTERM, lambda *_: stopping.append(True))
+try:
+    torch.empty(4 << 30)
+except torch.cuda.OutOfMemoryError:
+    print("saved", stopping)
+"""
+
+
+def test_a_job_whose_handler_sets_a_flag_can_save_as_the_manual_says(machine):
+    host = machine(cards=[8192])
+    host.neighbour(take=6000)
+    job = python(host, SAVES)
+    job.expect_message(WAITS)
+    job.signal(signal.SIGTERM)
+    assert job.wait().stdout == "saved [True]\n"
+
+
 def test_a_signal_with_no_handler_ends_it_too(machine):
     job, _ = crowded(machine(), "malloc=1M", "malloc=2G")
     job.expect_message(WAITS)
