@@ -37,20 +37,21 @@ static void complain_of_value(const struct config_reader *reader, const char *pr
     complain(reader, reader->id, words.data);
 }
 
-static struct span before_comment(struct span line)
-{
-    return span_strip(span_take_until(&line, "#"));
-}
-
-/* As in a shell, a # in the middle of a name or a path is part of it. */
+/* A # or a ; in the middle of a name or a path is part of it. */
 static struct span before_comment_after_blank(struct span rest)
 {
     struct span value = {rest.start, 0};
     do {
-        span_take_until(&rest, "#");
+        span_take_until(&rest, "#;");
         value.length = (size_t)(rest.start - value.start);
-    } while (span_strip_end(value).length == value.length && span_peel(&rest, "#", ""));
+    } while (span_strip_end(value).length == value.length &&
+             (span_peel(&rest, "#", "") || span_peel(&rest, ";", "")));
     return span_strip(value);
+}
+
+static struct span before_comment(struct span line)
+{
+    return before_comment_after_blank(span_take_until(&line, "#"));
 }
 
 /* Finds the value in what follows the equals sign. Returns NULL, or what is wrong. */

@@ -90,7 +90,7 @@ static const char *parse_value(const struct parser *parser, const struct setting
         value = &size;
         value_size = sizeof size;
     } else if (setting->type == SETTING_TYPE_DURATION) {
-        problem = duration_parse(means_the_same(buffer, "off") ? "0" : buffer, &ms);
+        problem = duration_parse(buffer, &ms);
         value = &ms;
         value_size = sizeof ms;
     } else if (setting->choices[0].word) {
@@ -107,9 +107,24 @@ static const char *parse_value(const struct parser *parser, const struct setting
     return problem;
 }
 
+/* YAML turns `off` into `false`. */
+static bool says_none(struct span typed)
+{
+    static const char words[][6] = {"none", "off", "false", "no"};
+    for (size_t i = 0; i < COUNT(words); i++)
+        if (span_same_word(typed, span_of(words[i])))
+            return true;
+    return false;
+}
+
 /* The way back from a value in the file, for a setting whose default has no spelling. */
 static bool asks_for_default(const struct setting *setting, struct span typed)
 {
+    /* To REPORT, which may be a relative path, `none` is a file's name. */
+    bool may_be_none = setting->fallback && says_none(span_of(setting->fallback)) &&
+                       setting != &settings_table[SETTING_REPORT];
+    if (may_be_none && says_none(typed))
+        return true;
     return setting->type != SETTING_TYPE_NAME && span_same_word(typed, span_of("default"));
 }
 
@@ -172,16 +187,25 @@ static void read_setting(const struct parser *parser, enum setting_id id)
 }
 
 /* Only a valid size in CUHEADROOM_LIMIT replaces the scheduler's. An empty one is usually a
- * mistyped shell variable, while removing the variable is done on purpose. */
+ * mistyped shell variable, and `None` a script's missing value, while removing the variable is done
+ * on purpose. */
 static void read_scheduler_limit(const struct parser *parser)
 {
     const char *name = settings_table[SETTING_LIMIT].name;
     struct span copy = span_trim(settings_look_up(parser->environment, "_" SETTINGS_PREFIX, name));
     bool is_replaced = parser->settings->given & 1U << SETTING_LIMIT;
-    if (copy.length && !is_replaced &&
-        settings_look_up(parser->environment, SETTINGS_PREFIX, name).start)
-        settings_take(parser->settings, SETTING_LIMIT, copy,
-                      (struct setting_origin){FROM_SCHEDULER, 0}, NULL);
+    struct span typed = settings_look_up(parser->environment, SETTINGS_PREFIX, name);
+    if (!copy.length || is_replaced || !typed.start)
+        return;
+    settings_take(parser->settings, SETTING_LIMIT, copy, (struct setting_origin){FROM_SCHEDULER, 0},
+                  NULL);
+    if (parser->settings->limit.kind == SIZE_UNSET || !says_none(span_trim(typed)))
+        return;
+    struct text message = TEXT_ON_STACK(SETTINGS_MESSAGE_MAX);
+    text_format(&message, SETTINGS_PREFIX "%s=", name);
+    text_add_excerpt(&message, span_trim(typed));
+    text_add(&message, " does not lift the limit that the job was given. Use a size, or 0.");
+    settings_complain(parser->listener, (struct settings_mistake){SETTING_LIMIT, 0, message.data});
 }
 
 static bool is_setting(struct span name)

@@ -115,3 +115,14 @@ def test_config_shows_the_limit_that_holds_and_fails(node):
     result = run(node, [*COMMAND, "config", "--json"], job)
     values = {row["name"]: row["value"] for row in json.loads(result.stdout)["settings"]}
     assert (result.returncode, values["LIMIT"]) == (1, "25%")
+
+
+@pytest.mark.parametrize("word", ["None", "off"])
+def test_none_is_no_limit_but_does_not_lift_the_schedulers(node, word):
+    job = ["env", f"CUHEADROOM_LIMIT={word}", *JOB]
+    held = run(node, job, after_prolog(node, **ONE_SHARD))
+    assert "refused" in held.stdout and f"LIMIT={word} does not lift" in held.messages[0], held
+    assert held.messages[0].endswith(" The limit stays at 25%.")
+    for copy in "", word:  # apptainer-exec copies whatever it finds
+        free = run(node, job, {"_CUHEADROOM_LIMIT": copy}, shim=True)
+        assert "granted" in free.stdout and not free.messages, free

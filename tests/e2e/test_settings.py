@@ -87,3 +87,15 @@ def test_the_docs_table_is_the_librarys(machine):
     expected = "\n".join(row.format(**setting) for setting in settings)
     plain = "\n".join(documented).replace("`", "")
     assert plain == expected.replace("`", ""), f"docs/settings.md should have:\n{expected}"
+
+
+@pytest.mark.parametrize("word", ["none", "off", "None", "false"])
+def test_none_and_off_undo_the_files_value_where_they_are_the_default(machine, word):
+    host = machine()
+    given = {"ARENA": "1G", "LIMIT": "2G", "NEED": "3G", "WAIT": "1h", "IDLE": "1m", "HISTORY": "/"}
+    (host.directory / "site.conf").write_text("\n".join(map("=".join, given.items())))
+    settings = {**dict.fromkeys([*given, "REPORT"], word), "CONFIG": "site.conf"}
+    result = host.run([*CONFIG, "--json"], settings=settings)
+    values = {row["name"]: row["value"] for row in json.loads(result.stdout)["settings"]}
+    assert result.ok and [values[name] for name in given] == [None] * len(given), result
+    assert values["REPORT"] == word

@@ -45,6 +45,8 @@ static const char *const spellings[] = {
     "\"RESERVE\" = \u201C2G\u201D",
     "\uFEFFRESERVE = 2G\r\n",
     "# old\rRESERVE = 2G\r",
+    "[all] ; cards\nRESERVE = 2G ; large # very",
+    "RESERVE = '2G'\t; large",
     "\n\n  # RESERVE = 1G\n; RESERVE = 1G\n\nRESERVE\u00A0= 2G# large, caf\xE9\n \n",
     "RESERVE = 1G\nRESERVE = 2G\nRESERVE =\nRESERVE = \"\" # later",
     "[name H100]\nRESERVE = 1G\n[ ALL ] # again\nRESERVE = 2G",
@@ -64,6 +66,9 @@ static const char *const paths[][2] = {
     {"REPORT = '/c$/r.json'", "/c$/r.json"},
     {"REPORT = ~/%j.json", "/home/a/%j.json"},
     {"REPORT = # none yet", ""},
+    {"REPORT = ; none yet", ""},
+    {"REPORT = /runs/a;b.json ; shared # by all", "/runs/a;b.json"},
+    {"REPORT = \"/runs ;1/r.json\" ; here", "/runs ;1/r.json"},
 };
 
 TEST_LOOP(a_path_keeps_what_is_part_of_it, COUNT(paths))
