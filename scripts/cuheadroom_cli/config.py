@@ -1,6 +1,7 @@
 """Lists the settings as the library would read them here, and where each value came from.
 
-Exits with 1 if there is a mistake in a CUHEADROOM_ variable or in the settings file.
+Exits with 1 if there is a mistake in a CUHEADROOM_ variable or in the settings file, or if
+HISTORY is not a directory that you can write in. For STATE that is only a warning.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ import argparse
 import json
 from collections.abc import Iterator
 
-from . import ctl
+from . import ctl, directories
 from .escapes import complain, printable, say
 from .terminal import wrap
 
@@ -26,15 +27,13 @@ def sources(setting: ctl.Setting, configuration: ctl.Configuration) -> Iterator[
     outranked = setting.source in ("scheduler", "variable")
     for heading, value, line in setting.sections:
         verdict = ", but that is overridden" if outranked else ""
-        given = value or "the default"
+        given = value or setting.default_word or "the default"
         yield f"For [{heading}], {configuration.file}:{line} gives {given}{verdict}."
 
 
 def describe(setting: ctl.Setting, configuration: ctl.Configuration) -> str:
-    if setting.value is None:
-        heading = f"{setting.variable} (default)"
-    else:
-        heading = f"{setting.variable}={printable(setting.value)}"
+    value = setting.value if setting.source == "default" else setting.value or setting.default_word
+    heading = setting.variable + (f"={printable(value)}" if value else " (default)")
     places = (INDENT + printable(line) for line in sources(setting, configuration))
     facts = f"Values: {setting.values}. Default: {setting.default}."
     return "\n".join([heading, *places, wrap(setting.help, INDENT), wrap(facts, INDENT)])
@@ -43,6 +42,8 @@ def describe(setting: ctl.Setting, configuration: ctl.Configuration) -> str:
 def main(arguments: argparse.Namespace) -> int:
     configuration = ctl.configuration()
     settings, problems, file = configuration
+    problems = problems + directories.history_problems(configuration)
+    warnings = directories.state_problems(configuration)
     if arguments.json:
         document = {
             "settings": [
@@ -50,11 +51,12 @@ def main(arguments: argparse.Namespace) -> int:
                 for setting in settings.values()
             ],
             "problems": [problem._asdict() for problem in problems],
+            "warnings": [warning._asdict() for warning in warnings],
             "file": file,
         }
         say(json.dumps(document, indent=2))
     else:
         say("\n".join(describe(setting, configuration) for setting in settings.values()))
-        for problem in problems:
+        for problem in problems + warnings:
             complain(problem.message)
     return 1 if problems else 0

@@ -32,6 +32,11 @@ class Setting(NamedTuple):
     source: str  # default, file, scheduler or variable
     sections: list[Section]
 
+    @property
+    def default_word(self) -> str | None:
+        """The default as it would be typed, if it can be: 0, auto, none."""
+        return None if " " in self.default or self.type == "path" else self.default
+
 
 class Problem(NamedTuple):
     variable: str | None  # None for a name that is no setting

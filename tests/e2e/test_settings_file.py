@@ -10,7 +10,7 @@ import pytest
 from job_runs import kept, paused, shown, steps
 
 from harness import BUILD, ROOT
-from harness.doctoring import Diagnosis
+from harness.doctoring import Diagnosis, compile_library
 
 COMMAND = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 RECIPES = BUILD / "stage/share/cuheadroom"
@@ -266,3 +266,83 @@ def test_the_docs_example_has_no_mistake(host):
     (example,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.DOTALL)
     result = host.run([*COMMAND, "config"], shim=False, settings=saved(host, example))
     assert result.ok and "For [name A100, H100]" in result.stdout
+
+
+def test_config_gives_a_line_that_names_the_default_its_value(host):
+    settings = saved(host, "STACKS = 0\n[partition a]\nOBSERVE = 0\nNEED = off\nRESERVE = default")
+    text = host.run([*COMMAND, "config"], shim=False, settings=settings).stdout
+    assert re.findall(r":\d gives (.*)\.", text) == ["the default", "none", "0"]
+    assert "CUHEADROOM_STACKS=0\n    From " in text
+
+
+HANG = """
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+int stat64(const char *path, struct stat64 *status)
+{
+    while (strstr(path, "/far away"))
+        pause();
+    return fstatat64(AT_FDCWD, path, status, 0);
+}
+"""
+
+
+def as_a_user(command):
+    """Without root's right to write everywhere."""
+    if os.geteuid():
+        return command
+    if subprocess.run(["unshare", "-U", "true"], capture_output=True, check=False).returncode:
+        pytest.skip("no user namespaces, and root can write everywhere")
+    return ["unshare", "-U", *command]
+
+
+@pytest.mark.parametrize(("name", "status"), [("HISTORY", 1), ("STATE", 0)])
+@pytest.mark.parametrize(
+    ("make", "cause"),
+    [
+        (lambda path: None, "No such file"),
+        (lambda path: path.touch(), "Not a directory"),
+        (lambda path: path.mkdir(0o555), "you may not write in it"),
+    ],
+    ids=["missing", "file", "read-only"],
+)
+def test_config_names_a_directory_that_will_not_do(host, name, status, make, cause):
+    path = host.directory / "place"
+    make(path)
+    options = {"shim": False, "settings": saved(host, f"{name} = {path} ; shared", STATE=None)}
+    result = host.run(as_a_user([*COMMAND, "config"]), **options)
+    (message,) = result.messages
+    assert result.returncode == status
+    assert f"site.conf:1: {path} is not a writable directory ({cause}" in message
+    document = json.loads(host.run(as_a_user([*COMMAND, "config", "--json"]), **options).stdout)
+    (entry,) = document["problems" if status else "warnings"]
+    assert (entry["variable"], entry["line"]) == (f"CUHEADROOM_{name}", 1)
+
+
+def test_a_history_that_has_the_users_own_directory_need_not_be_writable(host):
+    uid = host.run(as_a_user(["id", "-u"]), shim=False).stdout.strip()
+    path = host.directory / "records"
+    (path / uid).mkdir(parents=True)
+    path.chmod(0o555)
+    result = host.run(as_a_user([*COMMAND, "config"]), shim=False, settings={"HISTORY": path})
+    assert result.ok and not result.stderr, result
+
+
+@pytest.mark.plain_build
+def test_doctor_names_missing_directories(host):
+    doctor = Diagnosis(host, settings={"HISTORY": "/no/history", "STATE": "/no/state"})
+    doctor.expect("WARN", "settings", "/no/history is not a writable .* CUHEADROOM_HISTORY")
+    doctor.expect("WARN", "settings", "/no/state is not a writable .* CUHEADROOM_STATE")
+
+
+@pytest.mark.plain_build
+def test_a_directory_that_hangs_is_named_and_the_command_ends(host):
+    path = host.directory / "far away"
+    path.mkdir()
+    env = {"LD_PRELOAD": compile_library(host.directory / "hang.so", HANG)}
+    result = host.run([*COMMAND, "config"], shim=False, settings={"HISTORY": path}, env=env)
+    assert result.returncode == 1 and "no answer in 5 s" in result.stderr, result
+    Diagnosis(host, settings={"HISTORY": path}, env=env).expect("WARN", "settings", "no answer")

@@ -7,7 +7,7 @@ import filecmp
 import os
 from collections.abc import Iterator
 
-from .. import __version__, ctl, preload
+from .. import __version__, ctl, directories, preload
 from . import child
 from .finding import Finding, Status
 
@@ -49,14 +49,12 @@ def judge_preload(entry: str, library: str) -> tuple[Status, str]:
     return Status.OK, ""
 
 
-def is_writable_directory(path: str) -> bool:
-    return os.path.isdir(path) and os.access(path, os.W_OK)
-
-
-def may_be_written(report: str) -> bool:
+def why_no_report(report: str) -> str | None:
     """Only the job knows what a directory with %j or %h in its name stands for."""
     directory = os.path.dirname(report) or "."
-    return not os.path.isdir(report) and ("%" in directory or is_writable_directory(directory))
+    if os.path.isdir(report):
+        return "it is a directory"
+    return None if "%" in directory else directories.why_unwritable(directory)
 
 
 def by_origin(settings: list[ctl.Setting], configuration: ctl.Configuration) -> list[str]:
@@ -64,7 +62,7 @@ def by_origin(settings: list[ctl.Setting], configuration: ctl.Configuration) -> 
     groups: dict[str, list[str]] = {}
     for setting in settings:
         words = groups.setdefault(configuration.origin(setting), [])
-        words.append(f"{setting.variable}={setting.value or 'default'}")
+        words.append(f"{setting.variable}={setting.value or setting.default_word or 'default'}")
     return [f"{' '.join(words)} from {origin}" for origin, words in groups.items()]
 
 
@@ -88,14 +86,9 @@ def check_settings(configuration: ctl.Configuration) -> Iterator[Finding]:
     if settings["RESERVE"].value == "0":
         yield Finding(Status.WARN, "settings", "With CUHEADROOM_RESERVE=0 no room is kept.")
     report = settings["REPORT"].value
-    if report and not may_be_written(report):
-        text = f"No report can be written to {report}. Name a file in a writable directory."
+    if report and (why := directories.patiently(lambda: why_no_report(report))):
+        text = f"No report can be written to {report} ({why}). Name a file in a writable directory."
         yield Finding(Status.WARN, "settings", text)
-    state = settings["STATE"].value or settings["STATE"].default
-    if settings["LIMIT"].value and not is_writable_directory(state):
-        yield Finding(
-            Status.WARN,
-            "settings",
-            f"{state} is not a writable directory, so the limit would hold for each process "
-            "alone. Set CUHEADROOM_STATE to one.",
-        )
+    for check in directories.history_problems, directories.state_problems:
+        for problem in check(configuration):
+            yield Finding(Status.WARN, "settings", problem.message)
