@@ -121,6 +121,7 @@ def command(python: Path, directory: Path, variables: dict[str, str]) -> list[st
 def install(directory: Path, python: Path, label: str, variables: dict[str, str]) -> str:
     """Returns the name in Jupyter's menu. An earlier kernel stays until the new one is whole."""
     run.check_options(variables)
+    run.warn_of_void_options(variables, run.configuration_in({**os.environ, **variables}))
     layout.library()
     spec, logos = ask_ipykernel(python)
     spec["argv"] = command(python, directory, variables)

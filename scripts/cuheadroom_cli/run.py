@@ -19,6 +19,7 @@ from typing import NoReturn
 
 from . import Error, claim, ctl, inherited, preload
 from .escapes import complain
+from .terminal import join
 
 # As in a shell.
 USAGE_ERROR, CANNOT_RUN, NOT_FOUND = 2, 126, 127
@@ -29,6 +30,9 @@ LIMIT, LIMIT_COPY = "CUHEADROOM_LIMIT", "_CUHEADROOM_LIMIT"
 JOB_NAME = "_CUHEADROOM_JOB"
 
 NEED = "CUHEADROOM_NEED"
+
+# The settings that do nothing to a job that is only observed.
+NOT_IN_A_TRIAL = "RESERVE TOTAL LEND RECLAIM POOL ARENA LIMIT WAIT NEED IDLE"
 
 
 class SetVariable(argparse.Action):
@@ -97,11 +101,26 @@ def copy_of_limit(options: dict[str, str]) -> dict[str, str]:
     return {}
 
 
-def settings_in(environment: dict[str, str]) -> dict[str, ctl.Setting]:
+def configuration_in(environment: dict[str, str]) -> ctl.Configuration:
     """As the job will read them, with the default file if it names none."""
     ours = {name: value for name, value in environment.items() if "CUHEADROOM_" in name}
     others = {ctl.CONFIG: "", "HOME": environment.get("HOME", "")}
-    return ctl.configuration({**others, **ours}).settings
+    return ctl.configuration({**others, **ours})
+
+
+def warn_of_void_options(options: dict[str, str], configuration: ctl.Configuration) -> None:
+    """They stop nothing, since the job may yet set what they lack before it starts CUDA."""
+    settings = configuration.settings
+    typed = {name for name, s in settings.items() if s.variable in options and s.value}
+    void = [option_for(settings[name].variable) for name in NOT_IN_A_TRIAL.split() if name in typed]
+    if void and settings["OBSERVE"].value and "OBSERVE" not in typed:
+        origin = configuration.origin(settings["OBSERVE"])
+        complain(
+            f"{join(void)} will have no effect: the job is only observed, since OBSERVE is set in "
+            f"{origin}. To change that, set CUHEADROOM_OBSERVE=0."
+        )
+    if "STACKS" in typed and not settings["REPORT"].value:
+        complain("--stacks needs a report to put the stacks in. Add --report FILE.")
 
 
 def for_settings_file(
@@ -156,7 +175,9 @@ def main(arguments: argparse.Namespace) -> int:
 
     environment = {**inherited.environment(), **arguments.variables}
     environment.update(copy_of_limit(arguments.variables))
-    settings = settings_in(environment)
+    configuration = configuration_in(environment)
+    warn_of_void_options(arguments.variables, configuration)
+    settings = configuration.settings
     environment.update(for_settings_file(settings, environment))
     # A command inside a job that has its room needs no more, unless it asks by the option.
     if NEED in arguments.variables or claim.CLAIM not in environment:

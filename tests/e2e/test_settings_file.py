@@ -346,3 +346,26 @@ def test_a_directory_that_hangs_is_named_and_the_command_ends(host):
     result = host.run([*COMMAND, "config"], shim=False, settings={"HISTORY": path}, env=env)
     assert result.returncode == 1 and "no answer in 5 s" in result.stderr, result
     Diagnosis(host, settings={"HISTORY": path}, env=env).expect("WARN", "settings", "no answer")
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize(("variable", "origin"), [(None, "site.conf:1"), (1, "the environment")])
+def test_run_says_which_options_a_trial_voids(host, variable, origin):
+    def run(*options, observe=variable):
+        settings = saved(host, "OBSERVE = 1\nIDLE = 1m", OBSERVE=observe)
+        result = host.run([*COMMAND, "run", *options, "true"], shim=False, settings=settings)
+        assert result.ok, result
+        return result.messages
+
+    (message,) = run("--need=1T", "--wait=1h", "--limit=2G", "--report=r.json")
+    assert "--limit, --wait and --need will have no effect" in message
+    assert message.endswith(f"{origin}. To change that, set CUHEADROOM_OBSERVE=0.")
+    assert not run("--limit=2G", observe=0)
+    assert not run("--limit=2G", "--observe") and not run("--need=none", "--report=r.json")
+
+
+@pytest.mark.plain_build
+@pytest.mark.parametrize("text", ["", "REPORT = r.json"])
+def test_run_says_that_stacks_need_a_report(host, text):
+    result = host.run([*COMMAND, "run", "--stacks", "true"], shim=False, settings=saved(host, text))
+    assert result.ok and ("Add --report FILE" in result.stderr) == (not text), result

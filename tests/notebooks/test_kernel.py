@@ -211,3 +211,8 @@ def test_a_mistake_is_named_and_nothing_is_installed(notebook, tmp_path):
         result = notebook.kernel(*options)
         assert not result.ok and words in result.stderr, result
     assert not notebook.kernels.exists()
+
+
+def test_stacks_with_no_report_get_a_warning(notebook):
+    assert "Add --report FILE" in notebook.kernel("--stacks").stderr
+    assert not notebook.kernel("--stacks", "--report=r.json").stderr
