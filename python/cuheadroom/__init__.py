@@ -17,7 +17,7 @@ from typing import Any
 from cuheadroom_cli import __version__
 
 from . import _library, _notebook
-from ._figures import Figures, figures_of
+from ._figures import ByCard, Figures, figures_of
 from ._library import InactiveError, Status
 from ._report import Report
 
@@ -54,7 +54,8 @@ def figures() -> dict[int, Figures]:
 
     Raises InactiveError if the library is not active.
     """
-    return {card["ordinal"]: figures_of(card) for card in json.loads(_library.report())["cards"]}
+    cards = json.loads(_library.report())["cards"]
+    return ByCard({card["ordinal"]: figures_of(card) for card in cards})
 
 
 def record() -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Dict, NoReturn
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,19 @@ class Figures:
     """The reserve's whole size."""
     limit: int | None
     """What CUHEADROOM_LIMIT allows the job on this card; None if there is no limit."""
+
+
+class ByCard(Dict[int, Figures]):
+    """A dict whose KeyError says why a card is not in it."""
+
+    def __missing__(self, ordinal: object) -> NoReturn:
+        if self:
+            used = ", ".join(map(str, self))
+            raise KeyError(f"no figures for GPU {ordinal!r}: this process has used only GPU {used}")
+        raise KeyError(
+            f"no figures for GPU {ordinal!r}: this process has not used a GPU yet. "
+            "Put something on it first, such as a tensor."
+        )
 
 
 def figures_of(card: dict[str, Any]) -> Figures:

@@ -159,3 +159,17 @@ print(json.dumps(list(ThreadPoolExecutor(4).map(work, range(40)))))
 """
     answers = json.loads(*lines(machine(), code))
     assert [sum(f[part] for part in PARTS) - f["total"] for f in answers] == [0] * 40
+
+
+def test_a_card_that_has_no_figures_is_a_key_error_that_says_why(machine):
+    code = """
+for ordinal in 0, 1:
+    try:
+        cuheadroom.figures()[ordinal]
+    except KeyError as error:
+        print(error)
+    torch.empty(1)
+"""
+    before, after = lines(machine(), code)
+    assert "GPU 0: this process has not used a GPU yet" in before
+    assert "GPU 1: this process has used only GPU 0" in after
