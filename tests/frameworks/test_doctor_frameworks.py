@@ -1,7 +1,11 @@
 """`doctor` imports the real frameworks, which load NVIDIA's real libraries."""
 
+import sys
+
+from clients import simulated
+
 from harness import BUILD
-from harness.doctoring import Diagnosis
+from harness.doctoring import STAGE, Diagnosis, compile_library
 
 STACK = BUILD / "frameworks"
 
@@ -23,3 +27,21 @@ def test_each_framework_gets_the_wheels_libraries(machine):
     for topic in "cuRAND", "NVRTC", "NCCL", "cuDNN":
         doctor.expect("ok", topic, r"\d at \S+/nvidia/\S+, for PyTorch")
     assert "cannot load" not in doctor.text and not doctor.commands, doctor.result
+
+
+TOOLKITS_RUNTIME = """
+int cudaRuntimeGetVersion(int *version) { *version = 13000; return 0; }
+int cudaSetDevice() { return 801; }
+int cudaMemGetInfo() { return 801; }
+int cudaMalloc() { return 801; }
+int cudaFree() { return 801; }
+"""
+
+
+def test_on_the_simulator_it_checks_the_stand_in_and_not_a_toolkits_runtime(machine):
+    host = machine()
+    real = compile_library(host.directory / "toolkit/libcudart.so.13", TOOLKITS_RUNTIME)
+    command = simulated(sys.executable, STAGE / "bin/cuheadroom", "doctor")
+    result = host.run(command, shim=False, env={"LD_LIBRARY_PATH": real.parent}, timeout=280)
+    text = " ".join(result.stdout.split())
+    assert "cuGetProcAddress, the CUDA runtime" in text and "WARN" not in text, result

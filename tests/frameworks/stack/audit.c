@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,5 +27,10 @@ __attribute__((visibility("default"))) char *la_objsearch(const char *name, uint
     (void)cookie;
     int directory = (int)(strrchr(self.dli_fname, '/') - self.dli_fname);
     snprintf(path, sizeof path, "%.*s/%s", directory, self.dli_fname, basename(name));
-    return stage == LA_SER_ORIG && access(path, F_OK) == 0 ? path : (char *)name;
+    if (access(path, F_OK) == 0)
+        return stage == LA_SER_ORIG ? path : (char *)name;
+    /* NVIDIA's runtime needs the real driver's private tables, so no search finds another one. */
+    static const char runtime[] = "libcudart.so";
+    bool is_runtime = strncmp(basename(name), runtime, strlen(runtime)) == 0;
+    return stage != LA_SER_ORIG && is_runtime ? path : (char *)name;
 }
