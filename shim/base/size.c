@@ -112,6 +112,14 @@ struct size_text size_format(uint64_t bytes)
     return decimal(bytes && !small ? 1 : small, 100, " MiB");
 }
 
+uint64_t size_round_up(uint64_t bytes)
+{
+    if (bytes <= GiB)
+        return (bytes + MiB - 1) / MiB * MiB;
+    uint64_t part = (bytes % GiB * 100 + GiB - 1) / GiB;
+    return bytes / GiB * GiB + part * GiB / 100;
+}
+
 struct size_text size_spell(struct size size)
 {
     static const char units[][2] = {"B", "K", "M", "G", "T"};

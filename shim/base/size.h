@@ -39,6 +39,9 @@ struct size_text {
  * Only zero gives "0 MiB". */
 struct size_text size_format(uint64_t bytes);
 
+/* At least `bytes`, and such that what size_format() prints of it is no less when parsed. */
+uint64_t size_round_up(uint64_t bytes);
+
 /* For pasting into a setting; exact, so round first: "768M", "2G", "1000B", "12.5%". An unset
  * size gives "". */
 struct size_text size_spell(struct size size);

@@ -39,6 +39,8 @@ void card_snapshot(const struct card *card, struct snapshot *snapshot)
         .limit = card->limit,
         .limit_others = card->limit ? card->accounts.others.charged : 0,
         .limit_free = card_free_under_limit(card),
+        .limit_used = card->limit ? card->accounts.others.charged + usage.charged : 0,
+        .reserve_setting = card->settings.reserve,
         .wanted = budget->terms.wanted,
         .size = budget->size,
         .owed = budget->owed,

@@ -8,6 +8,7 @@ void cache_use_note(struct cache_use *use, enum caller framework, struct cache_r
     /* The job can reset PyTorch's own peak, and CuPy keeps none. */
     reading.most_in_use =
         max(max(reading.most_in_use, reading.in_use), use->readings[framework].most_in_use);
+    reading.live = live;
     use->readings[framework] = reading;
     use->cached = 0;
     for (enum caller caller = 0; caller < CALLER_COUNT; caller++)
@@ -20,6 +21,12 @@ void cache_use_follow(struct cache_use *use, uint64_t live)
 {
     use->cached = minus(use->cached, minus(use->live, live));
     use->live = live;
+}
+
+bool cache_reading_describes(const struct cache_reading *reading, uint64_t live)
+{
+    enum { DRIFT_PARTS = 50 }; /* a change of less than this part misleads nobody */
+    return reading->ms && max(reading->live, live) - min(reading->live, live) <= live / DRIFT_PARTS;
 }
 
 bool cache_use_is_known(const struct cache_use *use)

@@ -12,6 +12,7 @@ struct cache_reading {
     uint64_t ms; /* clock_ms(); 0 for none */
     uint64_t in_use, cached;
     uint64_t most_in_use; /* ever */
+    uint64_t live;        /* the job's memory then */
 };
 
 struct cache_use {
@@ -26,6 +27,10 @@ void cache_use_note(struct cache_use *use, enum caller framework, struct cache_r
 
 /* A framework frees only what it has cached, and allocates only what it is about to use. */
 void cache_use_follow(struct cache_use *use, uint64_t live);
+
+/* Whether the answer is about the job as it is with `live` bytes, and not a larger or smaller one.
+ */
+bool cache_reading_describes(const struct cache_reading *reading, uint64_t live);
 
 bool cache_use_is_known(const struct cache_use *use);
 

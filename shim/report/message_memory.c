@@ -13,11 +13,15 @@ static void add_card_between(const struct draft *draft, const char *before, cons
     text_add(draft->text, after);
 }
 
-static void add_shortfall(const struct draft *draft)
+/* What the call would lack, were other processes to free `freed` bytes. */
+static void add_shortfall(const struct draft *draft, uint64_t freed)
 {
-    uint64_t shortfall = minus(draft->facts->failure.allocation_bytes, draft->diagnosis->room);
+    const struct facts *facts = draft->facts;
+    uint64_t shortfall = minus(facts->failure.allocation_bytes, draft->diagnosis->room + freed);
+    bool may_free_more = freed && !facts->neighbours.measured;
     if (shortfall)
-        text_format(draft->text, ", by at least %s.", SIZE(shortfall));
+        text_format(draft->text, ", by %s %s.", may_free_more ? "up to" : "at least",
+                    SIZE(shortfall));
     else
         text_format(draft->text, ", by up to %s, the most that such a call is known to need.",
                     SIZE(remedy_library_need(draft->diagnosis->total)));
@@ -57,6 +61,19 @@ static void add_neighbours_share(const struct draft *draft)
     text_add(draft->text, ".");
 }
 
+static void add_limit(const struct draft *draft)
+{
+    const struct failure *failure = &draft->facts->failure;
+    uint64_t needed = remedy_limit_needed(failure);
+    draft_card(draft);
+    text_format(draft->text, " had the memory, but the job's limit is %s. ",
+                SIZE(failure->card.limit));
+    if (needed)
+        text_format(draft->text, "A limit of %s lets this request through.", SIZE(needed));
+    else
+        text_add(draft->text, "Under any limit, this request needs part of the reserve too.");
+}
+
 static void add_why(const struct draft *draft)
 {
     struct text *text = draft->text;
@@ -72,7 +89,7 @@ static void add_why(const struct draft *draft)
     case REASON_TOO_BIG_TO_SHARE:
         text_format(text, "the job is %stoo big for what other processes leave of ", probably);
         draft_card(draft);
-        add_shortfall(draft);
+        add_shortfall(draft, 0);
         break;
     case REASON_GROWTH:
         add_growth(text, card);
@@ -92,9 +109,7 @@ static void add_why(const struct draft *draft)
         text_format(text, "%s there for cuDNN and its kin.", SIZE(card->size));
         break;
     case REASON_LIMIT:
-        add_card_between(draft, "", " had the memory, but the job's limit is ");
-        text_format(text, "%s, and this needs a limit of at least %s.", SIZE(card->limit),
-                    SIZE(remedy_limit_needed(card, failure->allocation_bytes)));
+        add_limit(draft);
         break;
     case REASON_ARENA:
         add_card_between(draft, "", " had the memory, but ");
@@ -108,7 +123,9 @@ static void add_why(const struct draft *draft)
     default:
         text_format(text, "the job is %stoo big for ", probably);
         draft_card(draft);
-        add_shortfall(draft);
+        if (diagnosis->others)
+            text_add(text, " even without the other processes");
+        add_shortfall(draft, diagnosis->others);
     }
 }
 
@@ -164,11 +181,11 @@ static void add_usage(const struct draft *draft)
     text_format(text, ", and the context and the rest %s.", SIZE(usage.rest - others));
 }
 
-static void add_caches(struct text *text, const struct cache_use *caches)
+static void add_caches(struct text *text, const struct snapshot *card)
 {
     for (enum caller caller = 0; caller < CALLER_COUNT; caller++) {
-        const struct cache_reading *reading = &caches->readings[caller];
-        if (reading->ms)
+        const struct cache_reading *reading = &card->caches.readings[caller];
+        if (cache_reading_describes(reading, card->live))
             text_format(text, LINE "When last asked, %s had %s in use and %s merely cached.",
                         caller_name(caller), SIZE(reading->in_use), SIZE(reading->cached));
     }
@@ -214,7 +231,7 @@ static void add_figures(const struct draft *draft)
         add_usage(draft);
     else
         text_add(text, LINE "This process could not even make a context.");
-    add_caches(text, &failure->card.caches);
+    add_caches(text, &failure->card);
     if (!failure->refused && reason != REASON_NEIGHBOURS && !failure->card.trial.observed)
         add_reserve(text, &failure->card);
     add_bounds(text, &failure->card);

@@ -5,6 +5,7 @@
 #include "shim/report/remedy.h"
 
 #include "shim/base/text.h"
+#include "shim/rules/budget.h"
 
 #include <string.h>
 
@@ -46,9 +47,29 @@ uint64_t remedy_library_need(uint64_t total)
     return min(LIBRARY_NEED_MAX, total / SMALL_CARD_PARTS);
 }
 
-uint64_t remedy_limit_needed(const struct snapshot *card, uint64_t bytes)
+/* What the reserve would keep from the allocation under that limit. */
+static uint64_t kept_under(const struct failure *failure, uint64_t limit)
 {
-    return card->limit + minus(bytes, card->limit_free + card->held);
+    const struct snapshot *card = &failure->card;
+    if (!failure->refused || card->lend == LEND_ALL)
+        return 0;
+    uint64_t usual = budget_default_reserve(limit);
+    uint64_t asked = size_resolve(card->reserve_setting, limit, usual);
+    return min(asked <= limit / 2 ? asked : usual, limit / 2);
+}
+
+uint64_t remedy_limit_needed(const struct failure *failure)
+{
+    const struct snapshot *card = &failure->card;
+    uint64_t bytes = whole_grains(failure->allocation_bytes + BUDGET_GRAIN - 1);
+    uint64_t need = minus(card->limit_used, card->held) + bytes;
+
+    /* The reserve grows with the limit, but at most half as fast. */
+    uint64_t limit = size_round_up(need);
+    while (limit < need + kept_under(failure, limit))
+        limit = size_round_up(need + kept_under(failure, limit));
+    uint64_t kept = kept_under(failure, limit);
+    return kept && bytes + kept > card->free + card->held ? 0 : limit;
 }
 
 struct remedy remedy_for_withheld(const struct snapshot *card)

@@ -35,5 +35,6 @@ struct remedy remedy_for_library(const struct failure *failure);
 /* For the same, where other processes hold `others` bytes, which is most of the card. */
 struct remedy remedy_beside_neighbours(const struct failure *failure, uint64_t others);
 
-/* The least limit under which a request of `bytes` would have been met. */
-uint64_t remedy_limit_needed(const struct snapshot *card, uint64_t bytes);
+/* A limit that, as size_format() prints it, lets the failed allocation through with no other
+ * setting changed; or 0 if the card has no room for both that and the reserve. */
+uint64_t remedy_limit_needed(const struct failure *failure);

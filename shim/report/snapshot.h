@@ -61,6 +61,9 @@ struct snapshot {
     uint64_t limit;        /* the whole job's on this card; 0 for none */
     uint64_t limit_others; /* what the job's other processes use of it */
     uint64_t limit_free;   /* what nobody uses of it */
+    uint64_t limit_used;   /* by the whole job: its contexts alone can be more than the limit */
+
+    struct size reserve_setting; /* which gives another reserve under another limit */
 
     uint64_t wanted;           /* the reserve that was asked for; a crowded card's `size` is less */
     uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */

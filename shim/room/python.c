@@ -73,8 +73,10 @@ bool python_measure_cache(enum caller framework, CUdevice device, bool (*may_run
     long long packed;
     if (!python_call(&call, clock_ms() + MEASURE_MS, &packed))
         return false;
-    *reading =
-        (struct cache_reading){clock_ms(), unpack(packed, 0), unpack(packed, 1), unpack(packed, 2)};
+    *reading = (struct cache_reading){.ms = clock_ms(),
+                                      .in_use = unpack(packed, 0),
+                                      .cached = unpack(packed, 1),
+                                      .most_in_use = unpack(packed, 2)};
     return true;
 }
 

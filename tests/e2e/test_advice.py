@@ -126,6 +126,17 @@ def test_a_job_that_is_too_big_is_told_by_how_much(machine, text, env):
     assert not machine(cards=enough - 24).run(steps(text), shim=False).ok
 
 
+@pytest.mark.parametrize("nvml", [True, False])
+def test_a_neighbours_memory_is_no_part_of_what_a_job_is_too_big_by(machine, nvml):
+    card, job = machine(cards=8192, nvml=nvml), steps("malloc=8000M")
+    card.neighbour(take=6144)
+    message = told(card, job, "too_big")
+    assert "even without the other processes" in message
+    shortfall = round(mib_after("by at least" if nvml else "by up to", message))
+    assert shortfall == 108 if nvml else 108 <= shortfall <= 640
+    assert machine(cards=8192 + shortfall).run(job, shim=False).ok
+
+
 def test_a_job_that_fits_only_without_its_libraries_is_not_sent_round_in_a_circle(machine):
     card = machine(cards=12288)
     job = steps("malloc=9000M malloc=2400M malloc=540M cublas")
@@ -194,13 +205,36 @@ def test_what_the_card_could_have_given_is_let_through_by_the_setting(machine, t
     assert_cured_by_advice(machine(), steps(text), reason, env)
 
 
-def test_the_limit_that_is_said_to_be_needed_suffices(machine):
+@pytest.mark.parametrize(
+    ("text", "settings"),
+    [
+        ("malloc=1G malloc=5G", {"LIMIT": "4G"}),
+        (f"{AS_PYTORCH} cudnn insist=5G", {"LIMIT": "4G"}),
+        ("malloc=1G", {"LIMIT": "8"}),  # less than the context
+        ("malloc=301M", {"LIMIT": "500M"}),
+        ("malloc=12345678901B", {"LIMIT": "25%"}),
+        ("malloc=5G", {"LIMIT": "4G", "RESERVE": "40%"}),
+        ("malloc=5G", {"LIMIT": "4G", "RESERVE": "2G"}),
+        ("malloc=5G", {"LIMIT": "4G", "RESERVE": "0"}),
+        ("malloc=5G", {"LIMIT": "4G", "LEND": "all"}),
+        ("malloc=1G fft=5G", {"LIMIT": "4G"}),
+    ],
+)
+def test_the_limit_that_is_named_suffices_as_it_is_printed(machine, text, settings):
     card = machine()
-    job = steps("malloc=1G malloc=5G")
-    message = told(card, job, "limit", settings={"LIMIT": "4G"})
-    limit = round(mib_after("a limit of at least", message))
-    assert card.run(job, settings={"LIMIT": limit + 10, "LEND": "all"}).ok
-    assert not card.run(job, settings={"LIMIT": limit - 10, "LEND": "all"}).ok
+    message = told(card, steps(text), "limit", settings=settings)
+    limit = re.search(r"A limit of (.+) lets", message)[1]
+    assert_passes(card, steps(text), settings={**settings, "LIMIT": limit})
+    if AS_PYTORCH not in text:  # which can borrow
+        less = round(mib_after("A limit of", message)) - 32
+        assert not card.run(steps(text), settings={**settings, "LIMIT": less}).ok
+
+
+def test_no_limit_is_named_if_the_reserve_would_still_be_in_the_way(machine):
+    card, job = machine(), steps("malloc=15500M")
+    message = assert_cured_by_advice(card, job, "limit", {"CUHEADROOM_LIMIT": "4G"})
+    assert "needs part of the reserve" in message and "A limit of" not in message
+    told(card, job, "reserve", settings={"LIMIT": "100%"})
 
 
 @pytest.mark.parametrize(

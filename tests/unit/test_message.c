@@ -236,8 +236,19 @@ TEST(a_job_that_is_too_big_is_told_by_how_much_and_that_no_setting_helps)
 TEST(each_framework_that_was_asked_has_its_memory_split)
 {
     struct facts facts = on_a_full_card();
-    facts.failure.card.caches.readings[CALLER_CUPY] = (struct cache_reading){1, GiB, 2 * GiB, GiB};
+    struct snapshot *card = &facts.failure.card;
+    struct cache_reading reading = {.ms = 1, .in_use = GiB, .cached = 2 * GiB};
+    cache_use_note(&card->caches, CALLER_CUPY, reading, card->live - 2 * MiB);
     assert_says(tell(&facts, CAUSE_OWN_MEMORY), "CuPy had 1 GiB in use and 2 GiB merely cached.");
+}
+
+TEST_LOOP(a_split_from_when_the_job_was_smaller_or_larger_is_left_out, 2)
+{
+    struct facts facts = on_a_full_card();
+    struct snapshot *card = &facts.failure.card;
+    struct cache_reading reading = {.ms = 1, .in_use = GiB};
+    cache_use_note(&card->caches, CALLER_CUPY, reading, _i ? card->live + GiB : card->live - GiB);
+    ck_assert_ptr_null(strstr(tell(&facts, CAUSE_OWN_MEMORY), "CuPy"));
     assert_omits(told.message, "PyTorch");
 }
 

@@ -136,6 +136,17 @@ TEST_LOOP(a_size_is_shown_rounded_and_spelt_exactly, COUNT(written))
     ck_assert_str_eq(spelt.text, written[_i].spelt);
 }
 
+TEST(a_size_that_is_rounded_up_is_no_less_when_typed_as_printed)
+{
+    for (uint64_t bytes = 1; bytes < TiB; bytes += bytes / 97 + 1) {
+        struct size_text shown = size_format(size_round_up(bytes));
+        struct size typed;
+        ck_assert_ptr_null(size_parse(shown.text, &typed));
+        ck_assert_uint_ge(typed.value, bytes);
+        ck_assert_uint_le(typed.value, bytes + max(MiB, bytes / 100));
+    }
+}
+
 TEST(a_share_is_spelt_as_a_percentage)
 {
     struct size_text spelt = size_spell((struct size){SIZE_SHARE, SIZE_WHOLE / 8});
