@@ -40,6 +40,24 @@ def test_the_job_is_split_into_what_is_in_use_and_cached_where_that_is_known(sho
     assert "Cached by" not in shown(a=report(layer(5, 900, 500)))
 
 
+def test_a_peak_after_the_last_asking_is_not_hidden_by_the_old_answer(shown):
+    early = report(layer(5, 300, 300), cached=100)
+    late = report(layer(5, 300, 300), cached=100)
+    (card,) = late["cards"]
+    card["timeline"].append({**card["timeline"][-1], "ms": 30, "live": 900 * MIB})
+    card["peak"] = 900 * MIB
+    text = shown(a=late)
+    assert "In use 800 MiB" in text and "After that the job grew to 900 MiB." in text
+    assert "After that" not in shown(a=early)
+    assert "800 MiB" in shown(a=early, b=late)
+
+
+def test_the_count_of_failures_says_that_refusals_are_not_in_it(shown):
+    document = report(layer(5, 300, 300))
+    document["cards"][0]["counters"] = {"refusals": 2, "failures": 0}
+    assert "refusals 2, failures other than refusals 0." in shown(a=document)
+
+
 def test_a_holder_is_shown_at_the_jobs_own_line_with_readable_names(shown):
     text = shown(a=report(layer(5, 900, 0)))
     assert (

@@ -52,11 +52,16 @@ def difference(card: Card) -> Iterator[str]:
 
 def caches(card: Card) -> Iterator[str]:
     for cache in card.caches:
-        most = format_size(cache.most_in_use)
+        if card.peaked_after(cache.ms):
+            more = f" After that the job grew to {format_size(card.at_peak.live)}."
+        elif cache.most_in_use > cache.in_use:
+            more = f" Its use had been as high as {format_size(cache.most_in_use)}."
+        else:
+            more = ""
         yield (
             f"When it was last asked, at {duration(cache.ms)}, {printable(cache.framework)} had "
             f"{format_size(cache.in_use)} in use and {format_size(cache.cached)} merely cached."
-            + (f" Its use had been as high as {most}." if cache.most_in_use > cache.in_use else "")
+            + more
         )
 
 

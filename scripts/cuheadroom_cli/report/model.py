@@ -106,7 +106,17 @@ class Card(NamedTuple):
 
     @property
     def most_in_use(self) -> int | None:
-        return sum(cache.most_in_use for cache in self.caches) if self.caches else None
+        """By the frameworks' own word, or at the peak, which may have come after that."""
+        if not self.caches:
+            return None
+        peak = self.at_peak
+        cached = self.cached_at(peak)
+        at_peak = 0 if cached is None else peak.live - cached
+        return max(at_peak, sum(cache.most_in_use for cache in self.caches))
+
+    def peaked_after(self, ms: int) -> bool:
+        earlier = (sample.usage.live for sample in self.timeline if sample.ms <= ms)
+        return max(earlier, default=0) < self.at_peak.live
 
     def counter(self, name: str) -> int:
         return self.counters.get(name, 0)

@@ -103,7 +103,8 @@ def budget(card: Card) -> str:
 
 
 def counts(card: Card) -> str:
-    listed = ", ".join(f"{name} {count:,}" for name, count in card.counters.items())
+    labels = {"failures": "failures other than refusals"}
+    listed = ", ".join(f"{labels.get(name, name)} {n:,}" for name, n in card.counters.items())
     return printable(f"Counts: {listed}.")
 
 
