@@ -75,12 +75,12 @@ def test_a_cure_counts_as_saved_and_a_refusal_as_failed(host):
     assert (cured["outcome"], cured["libraries"] > 50 * MIB) == ("saved", True)
     assert (greedy["outcome"], greedy["cause"], greedy["reason"]) == (
         "failed",
-        "refusal",
+        "own_memory",
         "too_big",
     )
     assert modest["outcome"] == "no_failure"
     metrics = host.run([*COMMAND, "metrics"], shim=False, **kept(host)).stdout.splitlines()
-    assert 'cuheadroom_history_failures_total{cause="refusal"} 1' in metrics
+    assert 'cuheadroom_history_failures_total{cause="own_memory"} 1' in metrics
     assert f"cuheadroom_history_rescues_total {cured['rescues']}" in metrics
 
 

@@ -76,12 +76,16 @@ def test_a_node_counts_its_own_records_unless_told_otherwise(host, history):
     assert [metrics(host, "--hosts", hosts)[OWN] for hosts in ("this", "all", "this")] == [1, 2, 1]
 
 
-def test_a_refusal_is_one_failure_before_the_exit_and_after(host, history):
-    path = save(history, record("job", failure("unmet_request"), exit_status=None))
+@pytest.mark.parametrize(
+    ("reason", "cause"),
+    [("reserve", "refusal"), ("too_big", "own_memory"), ("neighbours", "other_processes")],
+)
+def test_a_refusal_is_one_failure_before_the_exit_and_after(host, history, reason, cause):
+    path = save(history, record("job", failure("unmet_request", reason), exit_status=None))
     before = metrics(host)
-    path.write_text(json.dumps(record("job", failure("refusal"))))
+    path.write_text(json.dumps(record("job", failure("refusal", reason))))
     assert metrics(host) == before
-    assert before['failures_total{cause="refusal"}'] == 1
+    assert before[f'failures_total{{cause="{cause}"}}'] == 1
 
 
 def test_a_history_that_goes_away_and_comes_back(host, history):

@@ -23,6 +23,12 @@ SILENT_MS = 2 * 3_600_000
 CAUSES = ("own_memory", "other_processes", "refusal", "not_memory", "unknown")
 # An unmet request becomes a refusal when the process exits, and is still the same failure.
 SAME_CAUSE = {**{cause: cause for cause in CAUSES}, "unmet_request": "refusal"}
+# A refusal counts as one only if a setting made it. Otherwise it counts by what filled the card.
+CAUSE_OF_REFUSAL = {
+    "neighbours": "other_processes",
+    **dict.fromkeys(("too_big", "too_big_to_share", "growth", "preallocation"), "own_memory"),
+    "loaded_late": "unknown",
+}
 
 
 class Unusable(Exception):
@@ -109,9 +115,11 @@ def parse_card(value: object) -> Card:
 
 def parse_failure(value: object) -> Failure:
     failure = members(value, "a failure")
+    cause = SAME_CAUSE.get(text(failure["cause"], "cause"), "unknown")
+    reason = text(failure["reason"], "reason")
     return Failure(
-        SAME_CAUSE.get(text(failure["cause"], "cause"), "unknown"),
-        text(failure["reason"], "reason"),
+        CAUSE_OF_REFUSAL.get(reason, cause) if cause == "refusal" else cause,
+        reason,
         None if failure["card"] is None else text(failure["card"], "card"),
         flag(failure.get("provisional"), "provisional"),
         flag(failure.get("curable"), "curable"),
