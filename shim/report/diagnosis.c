@@ -174,6 +174,16 @@ static enum reason withheld_by(const struct failure *failure)
     return met_limit(failure) ? REASON_LIMIT : REASON_ARENA;
 }
 
+/* It took its memory in many small steps, and never paused. */
+static bool crept_up(const struct failure *failure)
+{
+    enum { STEPS_MIN = 16 };
+    const struct snapshot *card = &failure->card;
+    return card->counters[COUNTER_MISSES] >= STEPS_MIN && failure->refused &&
+           failure->allocation_bytes <= card->live / STEPS_MIN &&
+           !trend_is_level(&card->trend, card->ms);
+}
+
 /* Sets the reason, and the remedy of ours that goes with it. */
 static void judge_memory(struct diagnosis *diagnosis, const struct facts *facts)
 {
@@ -207,6 +217,7 @@ static void judge_memory(struct diagnosis *diagnosis, const struct facts *facts)
     } else {
         bool shared = diagnosis->others && would_fit_alone(diagnosis, failure);
         diagnosis->reason = shared ? REASON_TOO_BIG_TO_SHARE : REASON_TOO_BIG;
+        diagnosis->may_leak = !shared && crept_up(failure);
     }
 }
 

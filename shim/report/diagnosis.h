@@ -63,6 +63,7 @@ struct diagnosis {
     bool certain;    /* and it was seen to run out, not just to be scarce */
     bool withheld;   /* though the card had it */
     bool curable;    /* it was only observed, and would probably have been cured */
+    bool may_leak;   /* the job filled the card too soon to tell a leak from a large model */
     bool other_card; /* the remedy is to move to `neighbours.roomiest` */
     uint64_t total; /* of the card, or the limit if that was met; 0 when it could not be measured */
     uint64_t room;  /* what the call could have had of that, with no reserve */

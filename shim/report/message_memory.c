@@ -2,6 +2,10 @@
 
 #include <inttypes.h>
 
+#define LEFT_BY_STEPS                                                                             \
+    "what the job keeps from every step, such as a list of tensors or a loss that still has its " \
+    "graph."
+
 enum { SECOND_MS = 1000, MINUTE_MS = 60 * SECOND_MS, HOUR_MS = 60 * MINUTE_MS };
 
 /* ---- The first line: why, with the figures that show it ---- */
@@ -282,8 +286,7 @@ static void add_advice_on_growth(const struct draft *draft)
 {
     if (!draft->diagnosis->remedy.count)
         text_add(draft->text, "No setting helps. ");
-    text_add(draft->text, "Look for what the job keeps from every step, such as a list of tensors "
-                          "or a loss that still has its graph.");
+    text_add(draft->text, "Look for " LEFT_BY_STEPS);
     if (draft->diagnosis->remedy.count)
         add_settings_between(draft, " If it is meant to grow this far, set ", ".");
 }
@@ -328,6 +331,9 @@ static void add_advice(const struct draft *draft)
     default:
         text_add(text, "No setting helps. Use a smaller batch or model, or a larger card.");
     }
+    if (draft->diagnosis->may_leak)
+        text_add(text, " But its memory rose until the end: if it had already finished a few "
+                       "steps, look first for " LEFT_BY_STEPS);
 }
 
 void message_memory(const struct draft *draft)

@@ -5,6 +5,7 @@
 enum {
     RISES_MIN = 3,   /* weights, gradients and an optimiser's state make two */
     PACE_CHANGE = 8, /* a wait this many times longer or shorter than the others starts a run */
+    LEVEL_MS = 4000, /* long enough to hold a sample that was no new high */
 };
 
 static uint64_t mean_wait(const struct trend *trend)
@@ -36,4 +37,9 @@ void trend_sample(struct trend *trend, struct level now)
 bool trend_is_rising(const struct trend *trend, uint64_t ms)
 {
     return trend->rises >= RISES_MIN && trend->last.ms > trend->first.ms && keeps_pace(trend, ms);
+}
+
+bool trend_is_level(const struct trend *trend, uint64_t ms)
+{
+    return trend->last.bytes && minus(ms, trend->last.ms) > LEVEL_MS;
 }

@@ -22,3 +22,6 @@ void trend_sample(struct trend *trend, struct level now);
 
 /* Whether the run is too long to be the job's start, and had not ended by `ms`. */
 bool trend_is_rising(const struct trend *trend, uint64_t ms);
+
+/* Whether the samples up to `ms` show that the job had stopped reaching new highs. */
+bool trend_is_level(const struct trend *trend, uint64_t ms);

@@ -161,6 +161,22 @@ def test_a_job_that_keeps_growing_is_told_its_rate(machine):
     assert advice(message).startswith(HOPELESS)
 
 
+def test_a_leak_too_fast_to_time_is_named_as_a_suspect(machine):
+    card, job = machine(), steps("malloc=256M " * 70)
+    message = told(card, job, "too_big", env=advised(told(card, job, "reserve")))
+    assert "keeps from every step" in advice(message)
+    assert_passes(card, steps("malloc=256M free " * 70))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["malloc=10G malloc=8G", "malloc=256M " * 62 + "sleep=7000 malloc=256M"],
+    ids=["few", "level"],
+)
+def test_no_leak_is_suspected_of_a_few_large_blocks_or_a_job_that_was_level(machine, text):
+    assert "every step" not in told(machine(), steps(text), "too_big", settings={"LEND": "all"})
+
+
 # ---- A framework that takes most of the card ----
 
 FRAMEWORKS = {

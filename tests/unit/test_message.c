@@ -248,7 +248,7 @@ TEST_LOOP(a_split_from_when_the_job_was_smaller_or_larger_is_left_out, 2)
     struct snapshot *card = &facts.failure.card;
     struct cache_reading reading = {.ms = 1, .in_use = GiB};
     cache_use_note(&card->caches, CALLER_CUPY, reading, _i ? card->live + GiB : card->live - GiB);
-    ck_assert_ptr_null(strstr(tell(&facts, CAUSE_OWN_MEMORY), "CuPy"));
+    assert_omits(tell(&facts, CAUSE_OWN_MEMORY), "CuPy");
     assert_omits(told.message, "PyTorch");
 }
 
