@@ -113,10 +113,13 @@ static void resume_walks(void)
     pthread_rwlock_unlock(&walks);
 }
 
-/* The child releases what it holds, and forgets the waiters, which are its parent's threads. */
+/* An unlock could hang: in glibc 2.17 it takes an inner lock, which a thread of the parent may have
+ * held. ThreadSanitizer alone needs one, as it does not see that the lock is made anew. */
 static void reset_walks(void)
 {
+#ifdef __SANITIZE_THREAD__
     resume_walks();
+#endif
     pthread_rwlock_init(&walks, NULL);
 }
 
