@@ -68,9 +68,16 @@ struct snapshot {
     uint64_t wanted;           /* the reserve that was asked for; a crowded card's `size` is less */
     uint64_t size, owed, held; /* the reserve: in force, kept from the job, really allocated */
     uint64_t lent;             /* the most of the reserve that the job has had on loan */
-    bool lent_unasked;         /* it could have all of it, at the first asking */
-    bool lent_by_default;      /* it is PyTorch, and no setting says how much it may have */
     enum lend_mode lend;
+    bool lent_unasked;    /* it could have all of it, at the first asking */
+    bool lent_by_default; /* it is PyTorch, and no setting says how much it may have */
+
+    /* What the job has shown of its habits. */
+    bool has_queried; /* it has asked how much memory there is */
+    bool retries;     /* one of its allocators empties its cache and asks again */
+    struct refusals refusals;
+    struct preallocation preallocation;
+    struct trend trend;
 
     uint64_t live, peak; /* `peak` is the true high mark, also behind an allocator that retries */
     uint64_t idle;       /* all that the pool has from the driver beyond `live`, arena included */
@@ -86,13 +93,6 @@ struct snapshot {
     uint64_t libraries[LIBRARY_COUNT];
 
     uint64_t counters[COUNTER_COUNT];
-
-    /* What the job has shown of its habits. */
-    struct refusals refusals;
-    struct preallocation preallocation;
-    struct trend trend;
-    bool has_queried; /* it has asked how much memory there is */
-    bool retries;     /* one of its allocators empties its cache and asks again */
 
     struct trial trial;
 };
