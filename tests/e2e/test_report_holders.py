@@ -113,6 +113,12 @@ def test_without_binutils_names_stay_mangled_and_the_report_says_why(shown):
     assert "through _ZN2at6native6repeat" in text and "takes binutils' c++filt" in text
 
 
+def test_without_binutils_more_names_than_a_pipe_holds_do_not_end_the_command(shown):
+    frames = [native("libx.so", f"_Z1000{'f' * 997}{n:03}v") for n in range(100)]
+    document = report(layer(5, 2, 2), holder(1, 1, *frames))
+    assert "takes binutils' c++filt" in shown(a=document, env={"PATH": "/nowhere"})
+
+
 @pytest.mark.parametrize("index", [-1, 99, True, "0"])
 def test_a_stack_with_a_frame_that_is_not_there_is_damage(run, index):
     document = report(layer(5, 2, 2))

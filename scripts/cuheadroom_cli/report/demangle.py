@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import subprocess
+import tempfile
 from collections.abc import Iterable
 
 MANGLED = re.compile(r"_Z[\w.$]+", re.ASCII)
@@ -21,15 +22,19 @@ def demangle(names: Iterable[str]) -> dict[str, str]:
     if not mangled:
         return {}
     try:
-        readable = subprocess.run(
-            ["/bin/sh", "-c", COMMAND],
-            input="\n".join(mangled),
-            capture_output=True,
-            encoding="ascii",
-            errors="replace",
-            timeout=SECONDS,
-            check=True,
-        ).stdout.splitlines()
+        # Not a pipe: if the child ended before it had read that, SIGPIPE would end this process.
+        with tempfile.TemporaryFile("w+") as listed:
+            listed.write("\n".join(mangled))
+            listed.seek(0)
+            readable = subprocess.run(
+                ["/bin/sh", "-c", COMMAND],
+                stdin=listed,
+                capture_output=True,
+                encoding="ascii",
+                errors="replace",
+                timeout=SECONDS,
+                check=True,
+            ).stdout.splitlines()
     except (OSError, subprocess.SubprocessError):
         return {}
     return dict(zip(mangled, readable))
