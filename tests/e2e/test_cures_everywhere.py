@@ -106,7 +106,8 @@ def test_sixteen_threads_get_handles_while_the_job_asks_for_more(machine, costs,
 @pytest.mark.parametrize("manner", ["in-turn", "at-once"])
 @pytest.mark.parametrize("filling", ["fill=insisting", "fill=async", "malloc=1M neighbour"])
 def test_sixteen_threads_get_handles_however_the_card_was_filled(machine, filling, manner):
-    job = steps(f"{filling} crowd={manner}")
+    # The job ends by making do with what is left. If it stopped at a refusal, it would be told why.
+    job = steps(f"{filling} crowd={manner} fill")
     assert_cured(machine(**LOW), job, CREATE_FAILED, full_arena="neighbour" not in filling)
 
 
