@@ -218,6 +218,7 @@ static int lingering[2];
 static void linger(void)
 {
     char byte;
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call is safe */
     syscall(SYS_close, lingering[1]);
     _exit(read(lingering[0], &byte, 1) < 0);
 }
