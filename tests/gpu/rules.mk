@@ -86,7 +86,9 @@ gpu-check-simulated: $(GPU_PROGRAMS) sim $(BUILD)/jobs/steps-static $(BUILD)/job
 	@cp $(GPU_STATIC:$(GPU)/%=$(BUILD)/jobs/%) $(GPU)
 	$(call check_on_simulator,tests/gpu/check tests/gpu/rows)
 
-gpu-check-simulated-pytorch: $(LIBRARY) $(addprefix $(GPU)/,steps probe libwork.so) frameworks ## Run gpu-check's PyTorch rows on the simulator (10 GB in CACHE)
+# Only the frameworks' own runtime can be loaded there, so no program may be linked to the toolkit's.
+gpu-check-simulated-pytorch: $(LIBRARY) $(addprefix $(GPU)/,steps-dlopen probe libwork.so) frameworks ## Run gpu-check's PyTorch rows on the simulator (10 GB in CACHE)
+	@cp $(GPU)/steps-dlopen $(GPU)/steps
 	$(call check_on_simulator,CUSIM_WORKSPACE=4 PYTHON=python $(WITH_FRAMEWORKS) tests/gpu/check tests/gpu/pytorch-rows)
 
 $(BUILD)/jobs/facts-static: $(GPU_FACTS) $(JOB_COMMON) $(BUILD)/sim/libcudart_static.a $(JOB_SIM)
