@@ -70,6 +70,18 @@ def test_other_processes_are_named_and_waiting_for_them_cures(machine, text):
     assert (job.wait() if option else card.run(steps(text))).ok
 
 
+def test_a_job_that_has_faulthandler_on_is_told_of_its_neighbour_at_exit(machine):
+    card = machine()
+    neighbour = card.neighbour(leave=450)
+    code = """
+import ctypes, faulthandler
+faulthandler.enable()
+status = ctypes.CDLL("libcudart.so").cudaMalloc(ctypes.byref(ctypes.c_void_p()), 1 << 30)
+ctypes.pythonapi.exit(status)  # before Python takes its handlers down
+"""
+    assert f"pid {neighbour.pid} " in told(card, [sys.executable, "-S", "-c", code], "neighbours")
+
+
 def test_a_card_that_has_room_is_named_and_moving_to_it_cures(machine):
     card = machine(cards=[8192, 8192, 16384, 8192], modes=[0, 0, 2, 0])
     card.neighbour(leave=1000)

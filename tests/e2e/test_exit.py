@@ -52,7 +52,7 @@ def test_exit_inside_malloc_still_explains_and_reports(machine, handler):
 
 
 @pytest.mark.plain_build
-@pytest.mark.parametrize("handler", ["plain", "nodefer"])
+@pytest.mark.parametrize("handler", ["plain", "nodefer", "no-stack"])
 def test_exit_inside_malloc_explains_a_convolution_without_loading_nvml(machine, handler):
     host = machine(cards=[4096], convolution=5000, stats=None)
     code = "create(); convolve(); print('waiting', flush=True); input()"
