@@ -25,7 +25,7 @@ GUARDS = [
     ("sixteen", THREAD, "task ? task : start(call, deadline)", "start(call, deadline)"),
     ("allocator_does_not_wait", THREAD, "strcmp(task->call.function, call->function) == 0", "true"),
     ("wait_for_itself", THREAD, "own_task || ", ""),
-    ("own_thread", THREAD, "sigfillset", "sigemptyset"),
+    ("own_thread", "shim/base/threads.c", "sigfillset", "sigemptyset"),
     ("cancelled", THREAD, "PTHREAD_CANCEL_DISABLE", "PTHREAD_CANCEL_ENABLE"),
     ("no_context", THREAD, "driver.context_push(context)", "CUDA_SUCCESS"),
     ("before_the_wait", CACHES, "request->may_run", "python_is_live"),

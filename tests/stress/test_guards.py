@@ -23,7 +23,7 @@ GUARDS = {
         ("fork_while_locking_the_bell", "pthread_atfork(lock, unlock, unlock)", "0"),
     ],
     "card/accounts.c": [
-        ("request_during_a_free", "card->accounts.releasing", "0"),
+        ("request_during_a_free", "  card->accounts.releasing;", "0;"),
         ("refill_during_a_rescue", "!card->rooms.rescues && ", ""),
         ("refill_during_an_eviction", "!card->gate.frees && ", ""),
         ("request_during_an_eviction", " || card->gate.frees", ""),
