@@ -7,6 +7,7 @@ import signal
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from job_runs import steps
@@ -16,6 +17,15 @@ from harness.telling import COMMAND, cudnn_job, read_report
 from harness.users import Users, needs_root
 
 SHARDS, SHARD_RECORDS = 64, 256
+
+
+def uid_on_host():
+    """Who this is outside its user namespace, which is what names a user's directory."""
+    for line in Path("/proc/self/uid_map").read_text().splitlines():
+        inside, outside, count = map(int, line.split())
+        if os.geteuid() in range(inside, inside + count):
+            return outside + os.geteuid() - inside
+    return os.geteuid()
 
 
 @pytest.fixture
@@ -63,7 +73,7 @@ def test_a_record_agrees_with_the_report(host):
         for field in "uuid", "name", "total", "libraries_peak":
             assert ours[field] == reported[field]
     (path,) = (host.directory / "history").glob("*/*/*")
-    assert re.fullmatch(rf"{os.geteuid()}/\d\d/\d+-[0-9a-f]+@.*\.json", "/".join(path.parts[-3:]))
+    assert re.fullmatch(rf"{uid_on_host()}/\d\d/\d+-[0-9a-f]+@.*\.json", "/".join(path.parts[-3:]))
     assert path.stat().st_size < 1024
 
 
@@ -192,7 +202,7 @@ print(oct(os.umask(0)), signal.alarm(0) > 800, [link for link in links if "/hist
     [
         ("rmdir history", "No such file"),
         ("rmdir history; mkfifo history", "Not a directory"),
-        ("mkdir other; ln -s ../other history/$(id -u)", "Not a directory"),
+        (f"mkdir other; ln -s ../other history/{uid_on_host()}", "Not a directory"),
     ],
 )
 def test_a_bad_directory_costs_one_message(host, trouble, cause):
@@ -204,6 +214,7 @@ def test_a_bad_directory_costs_one_message(host, trouble, cause):
     assert not list(host.directory.glob("**/*@*"))
 
 
+@pytest.mark.plain_build  # the counts for coverage are files too, and pass the limit
 def test_a_limit_on_the_size_of_files_does_not_end_the_job(host):
     code = """
 import resource; cuda.cudaGetDeviceCount(ctypes.byref(ctypes.c_int()))
@@ -236,7 +247,7 @@ def test_processes_that_start_at_once_each_leave_one_record(machine):
 
 
 def test_a_new_record_pushes_out_its_users_oldest(host):
-    user = host.directory / "history" / str(os.geteuid())
+    user = host.directory / "history" / str(uid_on_host())
     old = [f"{1_700_000_000 + n}-0@node.json" for n in range(SHARD_RECORDS + 2)]
     old[0] += ".tmp"
     (host.directory / "empty").touch()

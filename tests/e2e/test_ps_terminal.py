@@ -33,9 +33,10 @@ class Terminal:
         self.resize(columns, rows)
         self.modes = termios.tcgetattr(self.device)
         self.written = b""
+        env = {"TERM": "xterm", "LSAN_OPTIONS": "detect_leaks=0", **env}  # Python's are not ours
         self.child = subprocess.Popen(
             ["env", "--default-signal", "setsid", "--ctty", *command],
-            env=host.environment(shim=False, env={"TERM": "xterm", **env}),
+            env=host.environment(shim=False, env=env),
             **dict.fromkeys(["stdin", "stdout", "stderr"], self.device),
         )
 
@@ -179,6 +180,7 @@ def test_watch_gives_the_terminal_back_before_it_reports_an_error(host, terminal
     assert window.is_as_it_was
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 def test_watch_can_be_suspended_and_resumed(terminal):
     shell = ["bash", "-mc", '"$@"; echo suspended; read; fg', "bash", *PS]
     window = terminal("--watch", "0.1", command=shell)
@@ -192,6 +194,7 @@ def test_watch_can_be_suspended_and_resumed(terminal):
     assert window.finish().endswith(LEAVE)
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 def test_watch_runs_in_the_background_without_the_keyboard(terminal):
     window = terminal("--watch", command=["bash", "-mc", '"$@" & read; kill $!', "bash", *PS])
     window.showing("No process")

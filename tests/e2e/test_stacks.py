@@ -87,6 +87,7 @@ def test_libraries_and_frameworks_are_named_and_the_shim_is_not(machine):
     assert {"steps", "libc10_cuda.so"} <= files and "libcuheadroom.so" not in files
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 def test_an_offset_leads_to_the_line_of_source(machine):
     host = machine()
     card = card_after(host, ["steps", "malloc=64M"])

@@ -274,6 +274,7 @@ def test_a_job_that_gives_up_looks_in_the_state_directory_of_its_options(machine
     assert "claims 14 GiB" in run(host, f"{option} --need 5G").wait().stderr
 
 
+@pytest.mark.plain_build  # a shell crashes with only the thread sanitizer preloaded
 def test_a_process_in_a_container_is_one_row_though_nvml_knows_it_by_another_id(machine):
     """The simulator's NVML has only the ids that processes know, so this gives the join a row."""
     host, contained = machine(), ["unshare", "--pid", "--fork"]
