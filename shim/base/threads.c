@@ -23,16 +23,21 @@ static unsigned running;
 
 static bool create(void *(*run)(void *), void *argument)
 {
+    /* Detached from the start. A later pthread_detach() can come after the thread has ended, and
+     * glibc's can then read the thread's freed stack (its bug 19951). */
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     /* A thread starts with its creator's mask. */
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    bool started = pthread_create(&thread, NULL, run, argument) == 0;
-    if (started)
-        pthread_detach(thread);
+    bool started = pthread_create(&thread, &attributes, run, argument) == 0;
     signals_restore(&before);
+    pthread_attr_destroy(&attributes);
     return started;
 }
 

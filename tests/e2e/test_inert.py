@@ -89,6 +89,7 @@ def test_nothing_is_imported_that_ends_or_reconfigures_the_host():
     command = ["nm", "--print-file-name", "--undefined-only", BUILD / "obj/library.a"]
     imported = re.findall(r":(\w+)\.\w\.o: +U (\w+)", subprocess.check_output(command, text=True))
     forbidden = "exit _exit _Exit abort __assert_fail raise signal sigaction umask setlocale chdir"
+    forbidden += " pthread_detach"  # it can crash if the thread is just ending
     assert {pair for pair in imported if pair[1] in forbidden.split()} == {
         ("threads", "exit"),  # for a job whose last thread has ended, as glibc would
         ("signals", "sigaction"),  # only to read
