@@ -16,7 +16,8 @@ kept = [torch.empty(1 << 30), cupy.empty(1 << 30)]
 torch.empty(3 << 30), cupy.empty(2 << 30)
 print("ready"); input()
 kept.pop(); input()
-print("resumed", torch.cuda.memory_allocated(), torch.empty(2 << 20) and ""); input()
+kept.append(torch.empty(2 << 20))
+print("resumed", torch.cuda.memory_allocated()); input()
 """
 
 
@@ -37,8 +38,8 @@ def test_an_idle_notebook_keeps_only_its_tensors_and_has_its_reserve_again_on_re
     job.send()
     wait_until(lambda: host.held_by(job) == CONTEXT + GIB, "what was deleted since to go too")
     job.send()
-    assert job.expect("resumed").split()[1] == str(GIB)
-    assert host.held_by(job) == CONTEXT + 2 * GIB + 2 * MIB
+    assert job.expect("resumed").split()[1] == str(GIB + 2 * MIB)
+    wait_until(lambda: host.held_by(job) == CONTEXT + 2 * GIB + 2 * MIB, "the reserve to be back")
     job.send()
     assert not job.wait().messages
 
@@ -82,7 +83,32 @@ assert_left_alone()
 """
 
 
-def test_a_job_that_resumes_while_its_card_is_waited_for_keeps_its_cache(machine):
+def start_asking_job(host, code):
     env = {"PYTHONPATH": f"{BUILD / 'torch'}:{ROOT / 'tests/e2e'}"}
-    result = machine().run([sys.executable, "-B", "-c", STALLED], settings={"IDLE": "3s"}, env=env)
+    return host.start([sys.executable, "-uB", "-c", code], settings={"IDLE": "3s"}, env=env)
+
+
+def test_a_job_that_resumes_while_its_card_is_waited_for_keeps_its_cache(machine):
+    result = start_asking_job(machine(), STALLED).wait()
     assert result.ok, result
+
+
+RESUMES_TOO_LATE = """
+from asking_job import *
+emptying, resumed = threading.Event(), threading.Event()
+watch(lambda: (emptying.set(), resumed.wait()))
+fill_cache()
+assert emptying.wait(PATIENCE)
+tensor = torch.empty(2 * MIB)
+resumed.set()
+print("resumed"); input()
+"""
+
+
+def test_a_job_that_resumes_while_its_cache_is_emptied_has_its_tensor_and_its_reserve(machine):
+    host = machine()
+    job = start_asking_job(host, RESUMES_TOO_LATE)
+    job.expect("resumed")
+    wait_until(lambda: host.held_by(job) == CONTEXT + GIB + 2 * MIB, "the reserve to be back")
+    result = job.wait(stdin="\n")
+    assert result.ok and not result.messages, result
