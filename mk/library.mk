@@ -11,7 +11,12 @@ CTL := $(BUILD)/cuheadroom-ctl
 # The same objects for programs and unit tests, which link only those that they use.
 LIBRARY_ARCHIVE := $(BUILD)/obj/library.a
 LIBRARY_SOURCES := $(sort $(filter-out shim/ctl/%,$(wildcard pool/*.c shim/*/*.c shim/*/*.S)))
-LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/obj/%.o)
+# What runs in every process is linked first. Its code and variables are then on pages that the
+# loader touches anyway, and each page fault saved is about 0.5% of a short program's time.
+RUN_AT_LOAD := $(addprefix shim/,base/fork.c base/loader.c base/standard_error.c base/threads.c \
+                 hooks/redirection.c requests/process.c share/job.c report/report.c)
+LIBRARY_OBJECTS := $(patsubst %,$(BUILD)/obj/%.o, \
+                     $(RUN_AT_LOAD) $(filter-out $(RUN_AT_LOAD),$(LIBRARY_SOURCES)))
 
 # nodelete: the job holds pointers to the hooks for ever. Bsymbolic: the address of a hook is ours,
 # whoever else defines the name. noexecstack: or every thread of the job would get such a stack.
