@@ -7,13 +7,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import histories
-from harness.telling import COMMAND
+from harness import CHECKOUT_COMMAND, histories
 
 
 def measure(words):
     start = time.monotonic()
-    with subprocess.Popen([*COMMAND, *words], stdout=subprocess.DEVNULL) as child:
+    with subprocess.Popen([*CHECKOUT_COMMAND, *words], stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     assert status == 0, words
     processor = usage.ru_utime + usage.ru_stime

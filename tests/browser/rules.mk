@@ -7,5 +7,5 @@ $(SELENIUM)/ready: tests/browser/requirements.txt | $(TEST_TOOLS)
 	@cp $< $@
 
 .PHONY: test-browser
-test-browser: $(SELENIUM)/ready $(TEST_TOOLS) ## Open the report's pages in headless Chromium
+test-browser: all $(SELENIUM)/ready $(TEST_TOOLS) ## Open the report's pages in headless Chromium
 	PYTHONPATH='$(SELENIUM):python:scripts' $(PYTEST) tests/browser

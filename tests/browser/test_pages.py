@@ -9,9 +9,8 @@ from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 import cuheadroom
-from harness import ROOT, histories
+from harness import CHECKOUT_COMMAND, ROOT, histories
 from harness.reports import MAIN, holder, layer, python, report
-from harness.telling import COMMAND
 
 HOSTILE = "</span><img src=x onerror=document.title=1><script>document.title=1</script>\"'"
 TRAINING = report(layer(5, 3000, 0), layer(6, 900, 900), layer(7, 100, 300), cached=400)
@@ -42,7 +41,7 @@ def browser():
 @pytest.fixture
 def open_page(browser, tmp_path):
     def open_page(*words, width=1200, scheme="light"):
-        subprocess.run([*COMMAND, *words, "--html", "p.html"], cwd=tmp_path, check=True)
+        subprocess.run([*CHECKOUT_COMMAND, *words, "--html", "p.html"], cwd=tmp_path, check=True)
         screen = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         media = {"features": [{"name": "prefers-color-scheme", "value": scheme}]}

@@ -9,9 +9,8 @@ import sys
 import pytest
 from job_runs import AS_PYTORCH, AS_XLA, HIGH, LOW, steps
 
-from harness import BUILD, JOBS, LIBRARY, ROOT, SIM
+from harness import BUILD, COMMAND, JOBS, LIBRARY, ROOT, SIM
 from harness.telling import (
-    COMMAND,
     advice,
     advised,
     cudnn_job,

@@ -8,10 +8,8 @@ import sys
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, COMMAND, ROOT, STAGE
 
-STAGE = BUILD / "stage"
-COMMAND = [sys.executable, STAGE / "bin/cuheadroom"]
 INSTALLED_LIBRARY = os.path.realpath(STAGE / "lib/libcuheadroom.so")
 
 # An instrumented build brings a preload, variables and signal handlers of its own.

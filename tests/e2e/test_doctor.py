@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from harness import LIBRARY, MIB, SIM
-from harness.doctoring import STAGE, Diagnosis, compile_library
+from harness import LIBRARY, MIB, SIM, STAGE
+from harness.doctoring import Diagnosis, compile_library
 
 PROHIBITED, EXCLUSIVE = 2, 3
 

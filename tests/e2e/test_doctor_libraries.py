@@ -7,12 +7,11 @@ wheels, and tests/frameworks the real frameworks.
 import os
 import re
 import shutil
-import sys
 
 import pytest
 
-from harness import SIM
-from harness.doctoring import STAGE, Diagnosis, Environment, compile_library, pack_wheel
+from harness import COMMAND, SIM
+from harness.doctoring import Diagnosis, Environment, compile_library, pack_wheel
 
 pytestmark = pytest.mark.plain_build
 
@@ -298,6 +297,6 @@ def test_an_environment_at_an_odd_path_stays_text(machine):
 
 @pytest.mark.parametrize("path", ["missing", ".", "/bin/true", "/bin/sh", "/etc/passwd", ""])
 def test_what_is_not_a_python_is_refused_before_any_check(machine, path):
-    result = machine().run([sys.executable, STAGE / "bin/cuheadroom", "doctor", "--python", path])
+    result = machine().run([*COMMAND, "doctor", "--python", path])
     assert (result.returncode, result.stdout) == (2, ""), result
     assert "--python needs Python 3.8 or later" in result.stderr

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from job_runs import steps
 
-from harness import GIB, MIB, histories, wait_until
-from harness.telling import COMMAND, cudnn_job, read_report
+from harness import COMMAND, GIB, MIB, histories, wait_until
+from harness.telling import cudnn_job, read_report
 from harness.users import Users, needs_root
 
 SHARDS, SHARD_RECORDS = 64, 256

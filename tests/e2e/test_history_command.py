@@ -11,9 +11,8 @@ from datetime import datetime, timezone
 
 import pytest
 
-from harness import ROOT
+from harness import COMMAND, ROOT
 from harness.histories import GIB, HOUR, card, failure, now_ms, record, save
-from harness.telling import COMMAND
 from harness.users import needs_root
 
 ME = pwd.getpwuid(os.getuid()).pw_name

@@ -8,9 +8,8 @@ import sys
 
 import pytest
 
-from harness import ROOT
+from harness import COMMAND, ROOT
 from harness.histories import card, failure, record, save
-from harness.telling import COMMAND
 
 sys.path.insert(0, str(ROOT / "scripts"))
 from cuheadroom_cli.history import counters, words

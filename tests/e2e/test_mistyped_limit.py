@@ -4,14 +4,12 @@ tests/cluster has the real Slurm and Apptainer.
 """
 
 import json
-import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY
+from harness import COMMAND, LIBRARY, STAGE
 
-COMMAND = [sys.executable, BUILD / "stage/bin/cuheadroom"]
-RECIPES = BUILD / "stage/share/cuheadroom"
+RECIPES = STAGE / "share/cuheadroom"
 ONE_SHARD = {"SLURM_JOB_ID": 1, "SLURM_JOB_GPUS": 0, "SLURM_SHARDS_ON_NODE": 1}
 TYPO = ["env", "CUHEADROOM_LIMIT=1,5G"]
 JOB = ["steps", "ask=6G"]

@@ -10,16 +10,15 @@ import sys
 import pytest
 from job_runs import paused, steps
 
-from harness import BUILD, GIB, state, wait_until
+from harness import COMMAND, GIB, state, wait_until
 from harness.users import Users, needs_root
 
-CUHEADROOM = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 TRY_AGAIN, UNAVAILABLE = 75, 69
 WHERE = ["sh", "-c", "echo on $CUDA_VISIBLE_DEVICES; read line; true"]
 
 
 def run(host, options, command=WHERE, **more):
-    return host.start([*CUHEADROOM, "run", *options.split(), "--", *command], shim=False, **more)
+    return host.start([*COMMAND, "run", *options.split(), "--", *command], shim=False, **more)
 
 
 def running(host, options, **more):
@@ -107,7 +106,7 @@ def test_a_job_that_gives_up_behind_another_blames_the_queue(machine):
 def test_a_job_that_is_interrupted_in_the_queue_leaves_no_complaint(machine):
     host = machine(cards=[16384])
     host.neighbour(take=12000)
-    command = [*CUHEADROOM, "run", "--need=5G", "--wait=1h", "true"]
+    command = [*COMMAND, "run", "--need=5G", "--wait=1h", "true"]
     with subprocess.Popen(command, env=host.environment(shim=False), stderr=subprocess.PIPE) as job:
         assert b"in your queue" in job.stderr.readline()
         job.terminate()
@@ -168,7 +167,7 @@ def test_on_a_terminal_it_shows_its_place_and_the_time_gone(machine):
     host = machine(cards=[16384])
     host.neighbour(take=12000)
     screen, terminal = pty.openpty()
-    command = [*CUHEADROOM, "run", "--need=5G", "--wait=1h", "true"]
+    command = [*COMMAND, "run", "--need=5G", "--wait=1h", "true"]
     with subprocess.Popen(command, env=host.environment(shim=False), stderr=terminal) as job:
         os.close(terminal)
         shown = b""
@@ -184,7 +183,7 @@ def test_the_figure_that_the_report_prints_is_enough_and_not_much_more(machine):
     job = steps("malloc=3G cudnn convolve free")
     assert host.run(job, settings={"REPORT": "r.json"}).ok
     taken = host.card()["peak"]
-    shown = host.run([*CUHEADROOM, "report", "r.json"], shim=False).stdout
+    shown = host.run([*COMMAND, "report", "r.json"], shim=False).stdout
     number, unit = re.search(r"--need\s+(\d+)([MG])", shown).groups()
     need = int(number) << {"M": 20, "G": 30}[unit]
     assert taken <= need <= taken + GIB // 4

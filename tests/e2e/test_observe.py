@@ -9,12 +9,11 @@ from pathlib import Path
 import pytest
 from job_runs import LOW, paused, steps
 
-from harness import BUILD, GIB, MIB
+from harness import BUILD, COMMAND, GIB, MIB
 from harness.doctoring import Diagnosis
 from harness.telling import advice, advised, explanation, read_report
 from harness.trial import OBSERVE, assert_only_observed, assert_random_jobs_only_observed
 
-COMMAND = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 TRIAL = {"OBSERVE": 1, "REPORT": "r.json"}
 CARD = {"cards": [8192], **LOW}
 

@@ -4,12 +4,11 @@ import json
 import os
 import pwd
 import re
-import sys
 
 import pytest
 from job_runs import paused
 
-from harness import BUILD, GIB, MIB, state
+from harness import COMMAND, GIB, MIB, state
 
 CARD = "GPU-c0ffee00-0000-4000-8000-000000000000"
 USER = pwd.getpwuid(os.geteuid()).pw_name
@@ -22,7 +21,7 @@ def host(machine):
 
 @pytest.fixture
 def cuheadroom(host):
-    command = [sys.executable, BUILD / "stage/bin/cuheadroom"]
+    command = [*COMMAND]
     return lambda *words, **options: host.run([*command, *words], shim=False, **options)
 
 

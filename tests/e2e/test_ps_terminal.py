@@ -9,16 +9,15 @@ import select
 import signal
 import struct
 import subprocess
-import sys
 import termios
 import unicodedata
 
 import pytest
 from job_runs import paused
 
-from harness import BUILD, GIB, state, wait_until
+from harness import COMMAND, GIB, state, wait_until
 
-PS = [sys.executable, BUILD / "stage/bin/cuheadroom", "ps"]
+PS = [*COMMAND, "ps"]
 SEQUENCE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 ENTER, LEAVE, HOME, END = "\x1b[?1049h", "\x1b[?25h\x1b[?1049l", "\x1b[H", "\x1b[J"

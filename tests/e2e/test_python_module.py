@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY, MIB, ROOT
-from harness.telling import COMMAND, read_report
+from harness import BUILD, COMMAND, LIBRARY, MIB, ROOT
+from harness.telling import read_report
 
 PATH = f"{ROOT}/python:{ROOT}/scripts:{BUILD}/torch"
 PARTS = ("live", "idle", "held", "libraries", "rest", "free")

@@ -8,8 +8,8 @@ import socket
 
 import pytest
 
-from harness import GIB, MIB, ROOT, wait_until
-from harness.telling import COMMAND, cudnn_job, explanation, read_report, suggested_reserve
+from harness import COMMAND, GIB, MIB, ROOT, wait_until
+from harness.telling import cudnn_job, explanation, read_report, suggested_reserve
 
 REPORT = {"REPORT": "r.json"}
 

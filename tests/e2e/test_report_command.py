@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GIB, MIB, ROOT
-from harness.telling import COMMAND
+from harness import COMMAND, GIB, MIB, ROOT
 
 sys.path.insert(0, str(ROOT / "scripts"))
 

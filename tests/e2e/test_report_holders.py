@@ -5,9 +5,8 @@ import subprocess
 
 import pytest
 
-from harness import MIB
+from harness import COMMAND, MIB
 from harness.reports import ALLOCATOR, MAIN, PACKAGES, holder, layer, native, python, report
-from harness.telling import COMMAND
 
 
 @pytest.fixture

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, ROOT
-from harness.telling import COMMAND
+from harness import COMMAND, MIB, ROOT
 
 sys.path.insert(0, str(ROOT / "scripts"))
 

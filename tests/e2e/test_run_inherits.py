@@ -7,9 +7,8 @@ import sys
 
 import pytest
 
-from harness import BUILD
+from harness import STAGE
 
-STAGE = BUILD / "stage"
 COMMAND = STAGE / "bin/cuheadroom"
 
 # An instrumented build brings a preload, variables and signal handlers of its own.

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from harness import BUILD, GIB, MIB, ROOT
+from harness import COMMAND, GIB, MIB, ROOT
 
-CONFIG = [sys.executable, BUILD / "stage/bin/cuheadroom", "config"]
+CONFIG = [*COMMAND, "config"]
 JOB = ["steps", "fill", "cudnn", "convolve"]
 MISTAKES = {"RESERVE": "lots", "LOG_LEVEL": "info"}
 

@@ -9,11 +9,10 @@ import sys
 import pytest
 from job_runs import kept, paused, shown, steps
 
-from harness import BUILD, ROOT
+from harness import COMMAND, ROOT, STAGE
 from harness.doctoring import Diagnosis, compile_library
 
-COMMAND = [sys.executable, BUILD / "stage/bin/cuheadroom"]
-RECIPES = BUILD / "stage/share/cuheadroom"
+RECIPES = STAGE / "share/cuheadroom"
 WORKERS = ["sh", "-c", "(steps malloc=5G wait <pipe) | (read -r _; steps ask=5G; echo >&3) 3>pipe"]
 SECTIONS = """RESERVE = 256M
 [size >= 16G]

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, state
+from harness import STAGE, state
 
-STAGE = BUILD / "stage"
 REPORT = Path(__file__).with_name("report-v1.json")
 
 # C0, DEL, C1, an override, an isolate, a line separator, an encoded surrogate and a stray byte.

@@ -13,19 +13,18 @@ from pathlib import Path
 import pytest
 from job_runs import paused, steps
 
-from harness import BUILD, GIB, MIB, ROOT, SIM, state, wait_until
+from harness import COMMAND, GIB, MIB, ROOT, SIM, state, wait_until
 from harness.users import Users, needs_root
 
 sys.path.insert(0, str(ROOT / "scripts"))
 from cuheadroom_cli.ps import occupancy
 
-CUHEADROOM = [sys.executable, BUILD / "stage/bin/cuheadroom"]
 USER = pwd.getpwuid(os.geteuid()).pw_name
 NOBODY = "No process is using a card under cuheadroom.\n"
 
 
 def ps(host, *words, **options):
-    result = host.run([*CUHEADROOM, "ps", *words], shim=False, **options)
+    result = host.run([*COMMAND, "ps", *words], shim=False, **options)
     assert result.ok and not result.stderr, result
     return result.stdout
 
@@ -44,7 +43,7 @@ def line_of(process, text):
 
 
 def run(host, options, command=("sh", "-c", "echo started; read line"), **more):
-    return host.start([*CUHEADROOM, "run", *options.split(), "--", *command], shim=False, **more)
+    return host.start([*COMMAND, "run", *options.split(), "--", *command], shim=False, **more)
 
 
 def queued(host, need):
@@ -234,7 +233,7 @@ def test_it_never_calls_cuda(machine):
 
 def test_watching_into_a_pipe_prints_a_line_of_json_for_each_look(machine):
     host = machine()
-    watcher = host.start([*CUHEADROOM, "ps", "--json", "--watch", "0.1"], shim=False)
+    watcher = host.start([*COMMAND, "ps", "--json", "--watch", "0.1"], shim=False)
     assert json.loads(watcher.read_line())["cards"][0]["used"] == 0
     host.neighbour(take=1024)
     assert json.loads(watcher.expect("cusim-card"))["cards"][0]["occupants"][0]["memory"] == GIB
@@ -244,7 +243,7 @@ def test_watching_into_a_pipe_prints_a_line_of_json_for_each_look(machine):
 
 @pytest.mark.parametrize("seconds", ["0", "-1", "nan", "1e9", "999999", "soon"])
 def test_a_bad_interval_is_refused(machine, seconds):
-    result = machine().run([*CUHEADROOM, "ps", f"--watch={seconds}"], shim=False)
+    result = machine().run([*COMMAND, "ps", f"--watch={seconds}"], shim=False)
     assert (result.returncode, result.stdout) == (2, "")
     assert f"give seconds, from 0.1 to 86400, not {seconds}" in result.stderr
 

@@ -4,8 +4,8 @@ import sys
 
 from clients import simulated
 
-from harness import BUILD
-from harness.doctoring import STAGE, Diagnosis, compile_library
+from harness import BUILD, STAGE
+from harness.doctoring import Diagnosis, compile_library
 
 STACK = BUILD / "frameworks"
 

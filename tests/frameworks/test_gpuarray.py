@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from clients import CUDNN_ERROR, job
 
-from harness import ROOT
+from harness import COMMAND
 
 # Debian's python3-pygpu is for the system's Python.
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -38,6 +38,6 @@ def test_the_report_finds_the_cache_that_only_grows(machine):
     card = machine()
     report = card.directory / "report.json"
     card.assert_unharmed(gpuarray("grow"), settings={"REPORT": report})
-    printed = card.run([ROOT / "scripts" / "cuheadroom", "report", report], shim=False)
+    printed = card.run([*COMMAND, "report", report], shim=False)
     assert printed.ok, printed
     assert re.search(r"ever\s+larger", printed.stdout), printed

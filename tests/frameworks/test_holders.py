@@ -5,8 +5,8 @@ import re
 import pytest
 from clients import ALLOCATORS, HERE, job
 
-from harness import MIB, wait_until
-from harness.telling import COMMAND, STACKS, read_report
+from harness import COMMAND, MIB, wait_until
+from harness.telling import STACKS, read_report
 
 
 def shown_after(host, name, **options):

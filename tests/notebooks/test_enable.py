@@ -8,8 +8,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, LIBRARY
-from harness.telling import COMMAND
+from harness import BUILD, CHECKOUT_COMMAND, LIBRARY
 
 JOB = "steps fill cudnn convolve"
 OTHER = BUILD / "loader/libdependency.so"
@@ -30,7 +29,7 @@ class Environment:
     def variables(self):
         return {**os.environ, "HOME": str(self.host.directory), "XDG_CACHE_HOME": ""}
 
-    def cuheadroom(self, *words, command=COMMAND):
+    def cuheadroom(self, *words, command=CHECKOUT_COMMAND):
         return self.host.run([*command, *words, self.prefix], shim=False)
 
     def on(self, shell="bash", *options):
@@ -133,7 +132,7 @@ def test_the_outer_environment_keeps_it_when_an_inner_one_is_left(host, inner, o
 @pytest.mark.parametrize("kind", ["venv", "conda"])
 def test_the_active_environment_is_the_default(host, kind):
     environment = Environment(host, kind)
-    command = shlex.join(map(str, COMMAND))
+    command = shlex.join(map(str, CHECKOUT_COMMAND))
     on, off = environment.on(), environment.off
     said = shown(host, on, f"{command} enable", off, on, SHOW, f"{command} disable")
     assert f"now enabled for {environment.prefix}." in said[0] and str(LIBRARY) in said
@@ -179,7 +178,7 @@ def test_hooks_and_directories_of_others_stay(host):
 
 
 def test_what_cannot_be_done_safely_is_refused_with_nothing_changed(host):
-    def assert_refused(environment, action, words, command=COMMAND):
+    def assert_refused(environment, action, words, command=CHECKOUT_COMMAND):
         before = environment.files()
         result = environment.cuheadroom(action, command=command)
         assert result.returncode == 1 and words in result.stderr, result
@@ -196,7 +195,9 @@ def test_what_cannot_be_done_safely_is_refused_with_nothing_changed(host):
     assert_refused(venv, "enable", "is a link")
 
     no_room = ["bash", "-c", 'set -o pipefail; (ulimit -f 0; exec "$@") 2>&1 | cat >&2', "-"]
-    assert_refused(conda, "enable", "File too large. Nothing was changed", [*no_room, *COMMAND])
+    assert_refused(
+        conda, "enable", "File too large. Nothing was changed", [*no_room, *CHECKOUT_COMMAND]
+    )
     theirs = conda.prefix / "etc/conda/activate.d/cuheadroom.sh"
     theirs.parent.mkdir(parents=True)
     theirs.write_text("export CUHEADROOM_RESERVE=2G\n")

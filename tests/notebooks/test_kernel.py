@@ -13,8 +13,7 @@ import pytest
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 
-from harness import BUILD, LIBRARY, MIB
-from harness.telling import COMMAND
+from harness import BUILD, CHECKOUT_COMMAND, LIBRARY, MIB
 
 STAGED = [BUILD / "stage/bin/cuheadroom"]
 NAME = "cuheadroom-my-project"
@@ -48,7 +47,7 @@ class Notebook:
         self.host, self.venv, self.manager = host, venv, None
         self.kernels = host.directory / ".local/share/jupyter/kernels"
 
-    def kernel(self, *options, command=COMMAND, venv=None):
+    def kernel(self, *options, command=CHECKOUT_COMMAND, venv=None):
         env = {"VIRTUAL_ENV": venv or self.venv}
         return self.host.run([*command, "kernel", *options], shim=False, env=env)
 
@@ -189,7 +188,7 @@ def test_a_kernel_of_someone_elses_or_for_another_environment_stays(notebook, tm
 
 def test_it_goes_where_jupyter_looks(notebook, venv, tmp_path):
     def found(env, *options):
-        install = [*COMMAND, "kernel", "--python", venv, *options]
+        install = [*CHECKOUT_COMMAND, "kernel", "--python", venv, *options]
         assert notebook.host.run(install, shim=False, env=env).ok
         listing = [venv / "bin/python", "-m", "jupyter_client.kernelspecapp", "list", "--json"]
         specs = json.loads(notebook.host.run(listing, shim=False, env=env).stdout)
