@@ -21,8 +21,7 @@ def host(machine):
 
 @pytest.fixture
 def cuheadroom(host):
-    command = [*COMMAND]
-    return lambda *words, **options: host.run([*command, *words], shim=False, **options)
+    return lambda *words, **options: host.run([*COMMAND, *words], shim=False, **options)
 
 
 @pytest.fixture
