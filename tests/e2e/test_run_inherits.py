@@ -9,7 +9,7 @@ import pytest
 
 from harness import STAGE
 
-COMMAND = STAGE / "bin/cuheadroom"
+LAUNCHER = STAGE / "bin/cuheadroom"
 
 # An instrumented build brings a preload, variables and signal handlers of its own.
 pytestmark = pytest.mark.plain_build
@@ -42,7 +42,7 @@ def both_ways(request, machine):
         start = [sys.executable, "-c", START.format(setup=setup)]
         results = [
             host.run([*start, *prefix, *job], shim=False, env=variables)
-            for prefix in ([], [COMMAND, "run", "--"])
+            for prefix in ([], [LAUNCHER, "run", "--"])
         ]
         assert all(result.ok and not result.stderr for result in results), results
         return [result.stdout for result in results]

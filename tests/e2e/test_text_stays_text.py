@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import STAGE, state
+from harness import COMMAND, STAGE, state
 
 REPORT = Path(__file__).with_name("report-v1.json")
 
@@ -82,7 +82,7 @@ def test_the_names_of_jobs_and_commands(host, line):
 
 
 def test_with_stderr_closed_a_complaint_does_not_go_to_stdout(host):
-    command = ["sh", "-c", '"$@" 2>&-', "sh", sys.executable, STAGE / "bin/cuheadroom"]
+    command = ["sh", "-c", '"$@" 2>&-', "sh", *COMMAND]
     result = host.run([*command, "config", "--odd"], shim=False)
     assert (result.returncode, result.stdout) == (2, "")
 

@@ -1,10 +1,8 @@
 """`doctor` imports the real frameworks, which load NVIDIA's real libraries."""
 
-import sys
-
 from clients import simulated
 
-from harness import BUILD, STAGE
+from harness import BUILD, COMMAND
 from harness.doctoring import Diagnosis, compile_library
 
 STACK = BUILD / "frameworks"
@@ -41,7 +39,7 @@ int cudaFree() { return 801; }
 def test_on_the_simulator_it_checks_the_stand_in_and_not_a_toolkits_runtime(machine):
     host = machine()
     real = compile_library(host.directory / "toolkit/libcudart.so.13", TOOLKITS_RUNTIME)
-    command = simulated(sys.executable, STAGE / "bin/cuheadroom", "doctor")
+    command = simulated(*COMMAND, "doctor")
     result = host.run(command, shim=False, env={"LD_LIBRARY_PATH": real.parent}, timeout=280)
     text = " ".join(result.stdout.split())
     assert "cuGetProcAddress, the CUDA runtime" in text and "WARN" not in text, result

@@ -10,7 +10,7 @@ import zipfile
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, STAGE
 
 JOB = ["steps", "fill", "cudnn", "convolve"]
 
@@ -65,7 +65,7 @@ def assert_cluster_files_work(host, venv):
         share = prefix / "share/cuheadroom"
         return {path.relative_to(share): os.access(path, os.X_OK) for path in share.rglob("*")}
 
-    assert files(venv) == files(BUILD / "stage")
+    assert files(venv) == files(STAGE)
     library = venv / "lib/libcuheadroom.so"
     prolog = [venv / "share/cuheadroom/slurm-task-prolog"]
     exports = host.run(prolog, shim=False, env={"SLURM_JOB_ID": 1, "SLURM_JOB_GPUS": 0}).stdout

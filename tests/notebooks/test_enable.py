@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import BUILD, CHECKOUT_COMMAND, LIBRARY
+from harness import BUILD, CHECKOUT_COMMAND, LIBRARY, STAGE
 
 JOB = "steps fill cudnn convolve"
 OTHER = BUILD / "loader/libdependency.so"
@@ -103,7 +103,7 @@ def test_leaving_takes_out_only_what_activation_added(host, kind, shell):
 @pytest.mark.parametrize("shell", ["bash", "fish"])
 def test_a_copy_that_is_preloaded_already_stays_alone(host, shell):
     environment = enabled(host, "venv")
-    staged = BUILD / "stage/lib" / LIBRARY.name
+    staged = STAGE / "lib" / LIBRARY.name
     lines = [environment.on(shell), SHOW, environment.off, SHOW]
     assert shown(host, *lines, shell=shell, preload=[staged]) == [str(staged)] * 2
 
@@ -142,7 +142,7 @@ def test_the_active_environment_is_the_default(host, kind):
 @pytest.mark.parametrize("shell", ["bash", "fish"])
 def test_an_odd_path_stays_text_and_a_library_that_is_gone_is_left_out(host, shell):
     place = host.directory / "it's\\$(false)`false`*[a]\""
-    shutil.copytree(BUILD / "stage", place)
+    shutil.copytree(STAGE, place)
     environment = Environment(host, "venv")
     assert environment.cuheadroom("enable", command=[place / "bin/cuheadroom"]).ok
     lines = [environment.on(shell), "printenv LD_PRELOAD", environment.off, SHOW]

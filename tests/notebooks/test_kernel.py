@@ -13,9 +13,9 @@ import pytest
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
 
-from harness import BUILD, CHECKOUT_COMMAND, LIBRARY, MIB
+from harness import BUILD, CHECKOUT_COMMAND, LIBRARY, MIB, STAGE
 
-STAGED = [BUILD / "stage/bin/cuheadroom"]
+STAGED = [STAGE / "bin/cuheadroom"]
 NAME = "cuheadroom-my-project"
 SECONDS = 120
 
@@ -140,7 +140,7 @@ def test_settings_come_from_options_and_from_a_cell_before_cuda_starts(notebook)
     notebook.run("%env CUHEADROOM_RESERVE=300M")
     figures = "x = torch.empty(2 << 20); f = cuheadroom.figures()[0]; f.limit, f.reserve"
     assert notebook.value(figures) == str((1024 * MIB, 300 * MIB))
-    expected = f"{BUILD.resolve()}/stage/lib/{LIBRARY.name}:{preloaded}"
+    expected = f"{STAGE.resolve()}/lib/{LIBRARY.name}:{preloaded}"
     assert notebook.value("%env LD_PRELOAD") == repr(expected)
 
 
